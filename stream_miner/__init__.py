@@ -1,0 +1,1 @@
+"""Exact association rules over a live stream of baskets."""

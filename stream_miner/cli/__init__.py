@@ -1,0 +1,1 @@
+"""Thin commands. Each imports what is heavy only when it runs."""

@@ -1,0 +1,1 @@
+"""Batches in, updates out. Every command and the Python API run this one engine."""

@@ -1,0 +1,129 @@
+"""One event's bytes to a basket, or to the reason why it is none. Knows nothing of Kafka."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from stream_miner.mining.baskets import Baskets, Int64s
+from stream_miner.settings import Settings
+from stream_miner.times import NO_TIME, format_time, parse_time
+
+# Limits on one event, well above real use: the largest public baskets hold 1,110 items.
+MAX_EVENT_BYTES = 1_000_000
+MAX_BASKET_ITEMS = 10_000
+MAX_ITEM_LENGTH = 1_000
+
+_Items = list[str | int | None]
+
+
+@dataclass(frozen=True)
+class Events:
+    """Baskets, each with its id (blank for none) and its time (NO_TIME for none)."""
+
+    baskets: Baskets
+    ids: list[str]
+    times_us: Int64s
+
+    def __len__(self) -> int:
+        return len(self.baskets)
+
+    def take(self, rows: Int64s) -> "Events":
+        return Events(self.baskets.take(rows), [self.ids[row] for row in rows.tolist()], self.times_us[rows])
+
+
+class EventCodec:
+    """Reads and writes events with the fields and the encoding that the settings name."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._id_fields = settings.id_field or ("id",)
+        self._time_field = settings.time_field or "timestamp"
+        self._items_field = settings.items_field or "items"
+        # A field that the user named must be there; the default ones may be left out.
+        self._needs_id, self._needs_time = bool(settings.id_field), bool(settings.time_field)
+        self._id_parts = [f"id{part}" for part in range(len(self._id_fields))]
+        shape: Any = msgspec.defstruct(
+            "Event",
+            [("items", _Items), ("time", Any, None), *((p, str | int | None, None) for p in self._id_parts)],
+            rename={"items": self._items_field, "time": self._time_field}
+            | dict(zip(self._id_parts, self._id_fields, strict=True)),
+            gc=False,
+        )
+        encoding: Any = msgspec.json if settings.input_format == "json" else msgspec.msgpack
+        self._decode = encoding.Decoder(shape | _Items).decode
+        self._encode = encoding.Encoder().encode
+
+    def decode(self, values: Iterable[bytes | None]) -> tuple[Events, dict[int, str]]:
+        """The events that are baskets, and by position the reason for each that is not."""
+        baskets: list[_Items] = []
+        ids: list[str] = []
+        times_us: list[int] = []
+        reasons: dict[int, str] = {}
+        for position, value in enumerate(values):
+            try:
+                items, event_id, time_us = self._read(value)
+            except ValueError as error:
+                reasons[position] = str(error)
+            except RecursionError:
+                reasons[position] = "the event is nested too deeply"
+            else:
+                baskets.append(items)
+                ids.append(event_id)
+                times_us.append(time_us)
+        return Events(Baskets.from_lists(baskets), ids, np.array(times_us, np.int64)), reasons
+
+    def _read(self, value: bytes | None) -> tuple[_Items, str, int]:
+        if not value:
+            raise ValueError("the event is empty")
+        if len(value) > MAX_EVENT_BYTES:
+            raise ValueError(f"the event is over {MAX_EVENT_BYTES:,} bytes")
+        event = self._decode(value.removeprefix(b"\xef\xbb\xbf"))
+        if type(event) is list:
+            items, event_id, time = event, "", None
+        else:
+            items, event_id, time = event.items, self._id_of(event), event.time
+        if len(value) > MAX_ITEM_LENGTH:
+            _check_size(items)
+        if self._needs_id and not event_id:
+            raise ValueError(f"the event lacks its id ({', '.join(self._id_fields)})")
+        if time is None or time == "":
+            if self._needs_time:
+                raise ValueError(f"the event lacks its time ({self._time_field})")
+            return items, event_id, NO_TIME
+        try:
+            return items, event_id, parse_time(time)
+        except ValueError as error:
+            raise ValueError(f"{self._time_field} {error}") from None
+
+    def _id_of(self, event: Any) -> str:
+        if len(self._id_parts) == 1:
+            return "" if event.id0 is None else str(event.id0).strip()
+        parts = ["" if (part := getattr(event, name)) is None else str(part).strip() for name in self._id_parts]
+        return compound_id(parts) if all(parts) else ""
+
+    def encode(self, events: Events) -> list[bytes]:
+        """The events in the default shape, which is what `feed` sends whatever a file's columns are called."""
+        encoded = []
+        for items, event_id, time_us in zip(
+            events.baskets.to_lists(), events.ids, events.times_us.tolist(), strict=True
+        ):
+            event: dict[str, object] = {"id": event_id} if event_id else {}
+            if time_us != NO_TIME:
+                event["timestamp"] = format_time(time_us)
+            event["items"] = items
+            encoded.append(self._encode(event))
+        return encoded
+
+
+def compound_id(parts: Iterable[str]) -> str:
+    """One id from several, such that ("a,b", "c") and ("a", "b,c") differ."""
+    return msgspec.json.encode(list(parts)).decode()
+
+
+def _check_size(items: _Items) -> None:
+    if len(items) > MAX_BASKET_ITEMS:
+        raise ValueError(f"the basket has over {MAX_BASKET_ITEMS:,} items")
+    if any(type(item) is str and len(item) > MAX_ITEM_LENGTH for item in items):
+        raise ValueError(f"an item is over {MAX_ITEM_LENGTH:,} characters")

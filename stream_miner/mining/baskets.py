@@ -1,0 +1,97 @@
+"""Baskets as arrays, and what counts as an item. Loads no kernel, so ingest starts quickly."""
+
+import numbers
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, count, pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_miner.errors import InputError
+
+Int32s = NDArray[np.int32]
+Int64s = NDArray[np.int64]
+UInt64s = NDArray[np.uint64]
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Baskets:
+    """Basket `b` holds `items[starts[b]:starts[b + 1]]`, as positions in `names`.
+
+    Names are distinct and never blank. An item may repeat within a basket, and counts once.
+    """
+
+    starts: Int64s
+    items: Int32s
+    names: list[str]
+
+    @classmethod
+    def from_lists(cls, baskets: Sequence[Collection[Hashable]]) -> "Baskets":
+        code_of: defaultdict[Hashable, int] = defaultdict(count().__next__)
+        starts = starts_of(np.fromiter(map(len, baskets), np.int64, len(baskets)))
+        codes = np.fromiter(map(code_of.__getitem__, chain.from_iterable(baskets)), np.int32, starts[-1])
+        return cls.from_codes(starts, codes, code_of)
+
+    @classmethod
+    def from_codes(cls, starts: NDArray[Any], codes: NDArray[Any], values: Iterable[object]) -> "Baskets":
+        """Baskets whose items are positions in `values`, which may still hold numbers, blanks and nulls."""
+        names = [value.strip() if type(value) is str else item_name(value) for value in values]
+        distinct = dict.fromkeys(names)
+        distinct.pop("", None)
+        if len(distinct) < len(names):
+            position = dict(zip(distinct, count()))
+            codes = np.array([position.get(name, -1) for name in names], np.int32)[codes]
+            named = codes >= 0
+            starts, codes = starts_of(named)[starts], codes[named]
+        return cls(np.require(starts, np.int64, "CW"), np.require(codes, np.int32, "CW"), list(distinct))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Baskets"]) -> "Baskets":
+        shifts = starts_of(np.array([len(part.names) for part in parts]))
+        return cls.from_codes(
+            starts_of(np.concatenate([np.diff(part.starts) for part in parts])),
+            np.concatenate([part.items + shift for part, shift in zip(parts, shifts, strict=False)]),
+            chain.from_iterable(part.names for part in parts),
+        )
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def take(self, rows: NDArray[Any]) -> "Baskets":
+        """These baskets in this order, with only the names that they use."""
+        lengths = self.starts[rows + 1] - self.starts[rows]
+        starts = starts_of(lengths)
+        items = self.items[np.arange(starts[-1]) + np.repeat(self.starts[rows] - starts[:-1], lengths)]
+        used = np.zeros(len(self.names), np.bool_)
+        used[items] = True
+        names = [self.names[item] for item in np.flatnonzero(used).tolist()]
+        return Baskets(starts, starts_of(used).astype(np.int32)[items], names)
+
+    def to_lists(self) -> list[list[str]]:
+        named = np.array(self.names, object)[self.items].tolist()
+        return [named[start:end] for start, end in pairwise(self.starts.tolist())]
+
+
+def starts_of(lengths: NDArray[Any]) -> Int64s:
+    """Where each run begins when runs of these lengths lie end to end, and then where the last one ends."""
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=starts[1:])
+    return starts
+
+
+def item_name(value: object) -> str:
+    """An item as trimmed text; blank for a null."""
+    if type(value) is int:
+        return str(value)
+    if isinstance(value, str):
+        return value.strip()
+    if value is None or value != value:
+        return ""
+    # A data frame turns a column of integers into floats as soon as one is missing.
+    if isinstance(value, numbers.Real) and not isinstance(value, bool) and value % 1 == 0:
+        return str(int(value))  # type: ignore[call-overload]
+    raise InputError(f"an item must be text or an integer, not {value!r}")

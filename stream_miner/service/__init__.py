@@ -1,0 +1,1 @@
+"""The daemon: its ingest and miner loops, which meet only in Redis and Kafka."""

@@ -1,0 +1,1 @@
+"""Redis. No other package knows its keys."""

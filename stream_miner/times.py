@@ -1,0 +1,55 @@
+"""Event times, as microseconds since the epoch in UTC. Reads no clock."""
+
+from datetime import UTC, datetime, timedelta
+
+MILLISECOND_US = 1_000
+SECOND_US = 1_000_000
+HOUR_US = 3_600 * SECOND_US
+DAY_US = 24 * HOUR_US
+
+# Far enough from the ends of int64 that adding a window to either cannot overflow.
+NO_TIME = -(2**62)
+END_OF_TIME = 2**62
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_EARLIEST_US = (datetime(1900, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
+_LATEST_US = (datetime(5000, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
+
+
+def parse_time(value: object) -> int:
+    """Read ISO 8601, or epoch seconds, milliseconds or microseconds. A time with no zone is UTC."""
+    if isinstance(value, str):
+        value = _parse_text(value.strip())
+    if isinstance(value, datetime):
+        time_us: float = to_microseconds(value)
+    elif isinstance(value, (int, float)) and not isinstance(value, bool):
+        # 10^11 is the year 5138 in seconds and 1973 in milliseconds, so the units do not overlap.
+        size = abs(value)
+        time_us = value * (SECOND_US if size < 1e11 else MILLISECOND_US if size < 1e14 else 1)
+    else:
+        raise ValueError("is neither ISO 8601 nor an epoch number")
+    if not _EARLIEST_US <= time_us < _LATEST_US:
+        raise ValueError("is outside the years 1900 to 4999")
+    return round(time_us)
+
+
+def _parse_text(text: str) -> datetime | float | None:
+    try:
+        # Eight digits are a date, as in 20270102.
+        is_number = len(text) != 8 and text.replace(".", "", 1).isdigit()
+        return float(text) if is_number else datetime.fromisoformat(text.upper())
+    except ValueError:
+        return None
+
+
+def to_microseconds(moment: datetime) -> int:
+    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
+
+
+def to_datetime(time_us: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=time_us)
+
+
+def format_time(time_us: int) -> str:
+    return to_datetime(time_us).isoformat().replace("+00:00", "Z")

@@ -1,0 +1,1 @@
+"""Kafka. No other package imports kafka-python."""

@@ -1,0 +1,1 @@
+"""The stream clock, and which baskets enter and leave a window."""
