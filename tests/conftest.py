@@ -1,0 +1,10 @@
+import pytest
+
+from tests.servers import real_servers
+
+
+@pytest.fixture(scope="session")
+def servers():
+    """A real Kafka (`.kafka`) and Redis (`.redis`), shared by all tests: use names of your own on them."""
+    with real_servers() as running:
+        yield running
