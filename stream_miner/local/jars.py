@@ -28,7 +28,8 @@ def _fetch(folder: Path) -> None:
     (folder / "pom.xml").write_bytes(_POM)
     goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=."]
     ended = subprocess.run(
-        [maven, "--batch-mode", "--quiet", "--update-snapshots", *goal],  # or a failed fetch is remembered
+        # Without --update-snapshots, Maven remembers for a day that a jar was missing.
+        [maven, "--batch-mode", "--quiet", "--update-snapshots", *goal],
         cwd=folder,
         env=environment,
         stdout=subprocess.PIPE,

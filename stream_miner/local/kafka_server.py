@@ -69,5 +69,8 @@ class KafkaServer(Server):
             "controller.quorum.voters": f"{shared['node.id']}@{controller}",
             # Relative, since a comma or a backslash in the user's path would mean something here.
             "log.dirs": "data",
+            # After a crash the broker waits out its old session, which is nine seconds by default.
+            "broker.session.timeout.ms": "3000",
+            "broker.heartbeat.interval.ms": "500",
         }
         return "".join(f"{name}={value}\n" for name, value in properties.items())

@@ -14,7 +14,7 @@ def redis_answers(port: int) -> bool:
 
 class RedisServer(Server):
     name = "Redis"
-    cause_patterns = (r" # (?!WARNING)(.+)",)
+    cause_patterns = (r"Could not create server .+", r" # (?!WARNING)(.+)")
 
     def prepare(self) -> list[str]:
         address = ["--bind", LOOPBACK, "--port", str(self.port)]
