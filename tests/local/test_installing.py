@@ -1,8 +1,12 @@
+import ssl
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import certifi
 import pytest
 
-from stream_miner.local import cache, conda, programs
+from stream_miner.local import cache, conda, programs, truststore
 
 
 @pytest.fixture
@@ -45,3 +49,12 @@ def test_a_program_on_path_serves_only_if_new_enough(tmp_path, monkeypatch, find
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(conda, "install", lambda *_: tmp_path / "installed")
     assert find() == (tmp_path if suits else tmp_path / "installed") / name
+
+
+def test_java_reads_every_authority_that_the_machine_trusts(tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", certifi.where())
+    assert truststore.java_trust_options(tmp_path)
+    keytool = Path(programs.java_home(), "bin", "keytool")
+    command = [keytool, "-list", "-rfc", "-keystore", "trusted.jks", "-storepass", "changeit"]
+    listing = subprocess.check_output(command, cwd=tmp_path)
+    assert listing.count(b"BEGIN CERTIFICATE") == len(ssl.create_default_context().get_ca_certs())
