@@ -1,1 +1,30 @@
 """Exact association rules over a live stream of baskets."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from stream_miner.errors import InputError, StreamMinerError
+
+if TYPE_CHECKING:
+    from stream_miner.api import SlidingMiner, mine
+    from stream_miner.engine.result import Result
+    from stream_miner.mining.baskets import Baskets
+    from stream_miner.topics.subscriber import Update, subscribe
+
+__all__ = ["Baskets", "InputError", "Result", "SlidingMiner", "StreamMinerError", "Update", "mine", "subscribe"]
+
+# Loaded on first use: a subscriber has no need of numba, nor `--help` of numpy.
+_HOMES = {
+    "Baskets": "mining.baskets",
+    "Result": "engine.result",
+    "SlidingMiner": "api",
+    "Update": "topics.subscriber",
+    "mine": "api",
+    "subscribe": "topics.subscriber",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

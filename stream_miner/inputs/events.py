@@ -10,6 +10,7 @@ import numpy as np
 from stream_miner.mining.baskets import Baskets, Int64s
 from stream_miner.settings import Settings
 from stream_miner.times import NO_TIME, format_time, parse_time
+from stream_miner.windows.batch import Batch, hash_ids
 
 # Limits on one event, well above real use: the largest public baskets hold 1,110 items.
 MAX_EVENT_BYTES = 1_000_000
@@ -32,6 +33,15 @@ class Events:
 
     def take(self, rows: Int64s) -> "Events":
         return Events(self.baskets.take(rows), [self.ids[row] for row in rows.tolist()], self.times_us[rows])
+
+    def in_time_order(self) -> "Events":
+        """An event that has no time stays behind the one that it followed."""
+        last_timed = np.maximum.accumulate(np.where(self.times_us != NO_TIME, np.arange(len(self)), 0))
+        return self.take(np.argsort(self.times_us[last_timed], kind="stable"))
+
+    def as_batch(self, default_time_us: int = NO_TIME) -> Batch:
+        times_us = np.where(self.times_us == NO_TIME, default_time_us, self.times_us)
+        return Batch.numbered(self.baskets, times_us, hash_ids(self.ids) if any(self.ids) else None)
 
 
 class EventCodec:

@@ -1,0 +1,63 @@
+"""Mining from Python, with no services."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from stream_miner.engine.miner import WindowMiner, mine_batch
+from stream_miner.engine.result import Result
+from stream_miner.errors import InputError
+from stream_miner.mining.baskets import Baskets
+from stream_miner.settings import Settings, load
+from stream_miner.windows.batch import Batch
+
+
+def mine(baskets: Any, **settings: object) -> Result:
+    """Mine lists of items, a data frame or an Arrow table. Keywords are settings, as in `min_support=0.01`."""
+    loaded = load(settings)
+    return mine_batch(_as_batch(baskets, loaded), loaded)
+
+
+class SlidingMiner:
+    """Mines the last `window` baskets each time more are pushed, counting only what enters and leaves."""
+
+    def __init__(self, window: int, **settings: object) -> None:
+        self._settings = load({"window": window, **settings})
+        if self._settings.window.timed:
+            raise InputError(f"SlidingMiner's window is a number of baskets, not a duration such as {window}")
+        self._miner = WindowMiner(self._settings)
+        self._pushed = 0
+
+    def push(self, baskets: Any) -> Result:
+        """Add baskets, in any form that `mine` takes. They stay in the window even if the budget refuses it."""
+        batch, miner = _as_batch(baskets, self._settings), self._miner
+        miner.held.add(Batch.numbered(batch.baskets, ids=batch.ids, first=self._pushed))
+        self._pushed += len(batch)
+        rows = miner.held.last(self._settings.window.size, np.ones(len(miner.held), np.bool_))
+        miner.move_to(rows)
+        miner.keep(rows)
+        return miner.mine_or_refuse()
+
+
+def _as_batch(baskets: Any, settings: Settings) -> Batch:
+    if hasattr(baskets, "__arrow_c_stream__") and hasattr(baskets, "columns"):
+        from stream_miner.inputs.tables import read_table
+
+        return read_table(baskets, settings).as_batch()
+    return Batch.numbered(baskets if isinstance(baskets, Baskets) else _from_lists(baskets))
+
+
+def _from_lists(baskets: Any) -> Baskets:
+    if isinstance(baskets, (str, bytes)) or not isinstance(baskets, Iterable):
+        raise InputError(f"baskets must be lists of items or a data frame, not {type(baskets).__name__}")
+    baskets = baskets if isinstance(baskets, list) else list(baskets)
+    for kind in set(map(type, baskets)):
+        if issubclass(kind, (str, bytes, Mapping)) or not issubclass(kind, Iterable):
+            raise InputError(f"each basket must be a list of items, not {kind.__name__}")
+        if not hasattr(kind, "__len__"):
+            baskets = [list(basket) for basket in baskets]
+    try:
+        return Baskets.from_lists(baskets)
+    except TypeError as error:
+        raise InputError(f"an item must be text or an integer: {error}") from None

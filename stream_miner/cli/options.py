@@ -1,0 +1,85 @@
+"""Settings as flags, variables and a TOML file, in that order of precedence."""
+
+import functools
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+import msgspec
+
+from stream_miner.errors import InputError
+from stream_miner.settings import Settings, load
+
+KAFKA = ("kafka", "input_topic", "output_topic")
+REDIS = ("redis", "name")
+WINDOWS = ("window", "slide", "grace", "skip_backlog", "min_change")
+MINING = (
+    *("min_support", "min_count", "min_confidence", "max_length", "max_consequent"),
+    *("max_candidates", "max_rules", "counter"),
+)
+FIELDS = ("id_field", "time_field", "items_field")
+FILES = (*FIELDS, "layout", "time_format")
+
+Command = Callable[..., None]
+
+file_argument = click.argument("file", type=click.Path(path_type=Path))
+output_option = click.option(
+    "--output", type=click.Choice(["table", "json", "csv"]), default="table", help="json is one object a line."
+)
+limit_option = click.option(
+    "--limit", type=click.IntRange(0), help="Most rows to print; 0 is all.  [default: 30 in a table, else all]"
+)
+
+
+def with_settings(*shown: str, defaults: Mapping[str, object] | None = None) -> Callable[[Command], Command]:
+    """Give a command `settings`. It takes every flag, so one set serves all commands, and lists those `shown`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(config: Path | None, **arguments: Any) -> None:
+            flags = {name: arguments.pop(name) for name in Settings.__struct_fields__}
+            given = _read_config(config) | {name: value for name, value in flags.items() if value not in (None, ())}
+            click.get_current_context().obj = given
+            command(settings=load(given, defaults), **arguments)
+
+        for field in reversed(msgspec.structs.fields(Settings)):
+            _option(field, (defaults or {}).get(field.name, field.default), field.name in shown)(run)
+        click.option(
+            "--config", type=click.Path(path_type=Path), envvar="STREAM_MINER_CONFIG", help="TOML file of settings."
+        )(run)
+        return run
+
+    return decorate
+
+
+class _Repeatable(click.types.StringParamType):
+    # A column's name may hold a space, at which click would split a variable.
+    envvar_list_splitter = ","
+
+
+def _option(field: msgspec.structs.FieldInfo, default: object, shown: bool) -> Callable[[Command], Command]:
+    kind, *_, about = get_args(field.type)
+    flag = "--" + field.name.replace("_", "-")
+    choices = [choice for part in (kind, *get_args(kind)) for choice in get_args(part) if isinstance(choice, str)]
+    how: dict[str, Any] = {"metavar": "|".join(choices) or field.name.split("_")[-1].upper()}
+    if kind is bool:
+        flag, how = f"{flag}/--no-{flag[2:]}", {"default": None}
+    elif default == ():
+        how |= {"multiple": True, "type": _Repeatable()}
+    help_text = about.description + ("" if default in (None, ()) or kind is bool else f"  [default: {default}]")
+    variable = f"STREAM_MINER_{field.name.upper()}"
+    return click.option(flag, field.name, envvar=variable, help=help_text, hidden=not shown, **how)
+
+
+def _read_config(path: Path | None) -> dict[str, object]:
+    if path is None:
+        return {}
+    try:
+        # TOML is UTF-8 by its specification; Notepad adds a byte-order mark.
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}") from None

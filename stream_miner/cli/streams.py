@@ -1,0 +1,78 @@
+"""Commands that talk to Kafka: `run`, `feed` and `watch`."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from threading import Event
+
+import click
+
+from stream_miner.cli.logs import set_up_logs
+from stream_miner.cli.options import (
+    FIELDS,
+    FILES,
+    KAFKA,
+    MINING,
+    REDIS,
+    WINDOWS,
+    file_argument,
+    output_option,
+    with_settings,
+)
+from stream_miner.settings import STREAM_DEFAULTS, Settings
+
+log = logging.getLogger(__name__)
+
+rate_option = click.option("--rate", type=click.FloatRange(0, min_open=True), help="Baskets a second.")
+
+
+@click.command()
+@click.option("--role", type=click.Choice(["all", "ingest", "mine"]), default="all", help="The jobs of this worker.")
+@click.option("--until-idle", is_flag=True, help="Read to the input's end, publish everything, and exit.")
+@with_settings(*KAFKA, *REDIS, "input_format", "output_format", *WINDOWS, *MINING, *FIELDS, defaults=STREAM_DEFAULTS)
+def run(settings: Settings, role: str, until_idle: bool) -> None:
+    """The daemon: basket events in, rule updates out."""
+    from stream_miner.service import daemon
+
+    stop = daemon.stop_on_signals()
+    set_up_logs()
+    if until_idle:
+        daemon.check_servers(settings)
+    daemon.run(settings, role, until_idle, stop, set_up_logs)
+
+
+@click.command()
+@file_argument
+@rate_option
+@with_settings("kafka", "input_topic", "input_format", "window", *FILES)
+def feed(settings: Settings, file: Path, rate: float | None) -> None:
+    """Send a file's baskets to the input topic, in time order."""
+    from stream_miner.inputs.files import read_file
+    from stream_miner.service import feed as feeding
+
+    events = read_file(file, settings)
+    sent = feeding.feed(settings, feeding.paced(events, rate, Event()))
+    log.info(f"sent {sent:,} baskets to {settings.input_topic}")
+
+
+@click.command()
+@click.option("--once", is_flag=True, help="Print the current rules, and exit.")
+@output_option
+@with_settings("kafka", "output_topic")
+def watch(settings: Settings, once: bool, output: str) -> None:
+    """Print the current rules, then each update."""
+    from stream_miner.service.daemon import stop_on_signals
+
+    print_updates(settings, output, stop_on_signals().is_set, once)
+
+
+def print_updates(settings: Settings, output: str, stopped: Callable[[], bool], once: bool = False) -> None:
+    from stream_miner.cli.updates import UpdatePrinter
+    from stream_miner.topics.subscriber import follow
+
+    printer = UpdatePrinter(output)
+    for update in follow(settings, stopped):
+        added = sorted(update.added, key=lambda rule: (-rule.lift, -rule.count, rule.antecedent, rule.consequent))
+        printer.print(update.summary, added, update.updated, update.removed, len(added))
+        if once:
+            return

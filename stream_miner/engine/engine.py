@@ -1,0 +1,169 @@
+"""The engine: batches in, updates out. The caller says when the stream is behind, idle or quiet."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from stream_miner.engine.miner import WindowMiner
+from stream_miner.engine.records import Changes, Summary
+from stream_miner.engine.result import Result
+from stream_miner.engine.saved import SavedCounts
+from stream_miner.engine.written import WrittenRules
+from stream_miner.mining.results import NamedRules
+from stream_miner.settings import Settings
+from stream_miner.times import END_OF_TIME, NO_TIME, format_time
+from stream_miner.windows.batch import Batch
+from stream_miner.windows.by_count import CountSchedule
+from stream_miner.windows.by_time import TimeSchedule
+from stream_miner.windows.clock import Clock
+from stream_miner.windows.held import Remembered
+from stream_miner.windows.schedule import Window
+
+
+@dataclass(frozen=True)
+class MinedUpdate:
+    summary: Summary
+    changes: Changes
+    rules: NamedRules
+    result: Result
+
+
+@dataclass(frozen=True)
+class Takeover:
+    """What earlier miners left behind."""
+
+    written: WrittenRules
+    # The highest version seen anywhere, aborted ones too.
+    version: int = 0
+    summary: Summary | None = None
+    # The counts of that summary's window, if they were saved.
+    counts: SavedCounts | None = None
+    # Events before this time have been dropped from the stored batches.
+    floor_us: int = NO_TIME
+
+
+class Engine:
+    def __init__(self, settings: Settings, takeover: Takeover | None = None) -> None:
+        takeover = takeover or Takeover(WrittenRules())
+        self._settings, self._written, self._version = settings, takeover.written, takeover.version
+        self._resuming, self._saved = takeover.summary, takeover.counts
+        self._miner = WindowMiner(settings, self._saved.names if self._saved else ())
+        timed = settings.window.timed
+        self._schedule = (TimeSchedule if timed else CountSchedule)(settings, self._miner.held)
+        self.clock = Clock(stray_us=settings.window.size if timed else END_OF_TIME // 2)
+        self._last_published = Remembered()
+        self._too_late = 0
+        self._lost_until_us = self._trimmed_to_us = NO_TIME
+        if last := takeover.summary:
+            self._schedule.start_after(last.start_us, last.closed_until_us, last.baskets)
+        self._schedule.start_from_floor(takeover.floor_us)
+
+    @property
+    def floor_us(self) -> int:
+        """No update to come has an event from before this time."""
+        return self._schedule.floor_us
+
+    def add(self, batch: Batch) -> None:
+        self.clock.expect(batch.partition)
+        self.clock.observe(batch)
+        self._schedule.add(batch)
+        self._lost_until_us = max(self._lost_until_us, batch.lost_until_us)
+        if not self._resuming:
+            self._too_late += int(np.count_nonzero(batch.times_us < self.floor_us))
+
+    def resume(self) -> MinedUpdate | None:
+        """Mine the last published window again, once exactly the batches below its offsets are in.
+
+        The update has no changes unless the thresholds, the input or an aborted update call for some.
+        Its version is spent only if it has any.
+        """
+        last, saved, self._resuming, self._saved = self._resuming, self._saved, None, None
+        assert last
+        if self._settings.window.timed:
+            self.clock.never_before(last.end_us - (0 if last.final else self._settings.slide.size))
+        window = self._schedule.again(last.start_us, last.end_us, last.final)
+        if window is None:
+            self._last_published.forget()
+            return None
+        self._miner.last_count = last.min_count
+        self._miner.move_to(window.rows)
+        if saved and self._miner.counts.baskets == last.baskets:
+            self._miner.counts.restore(saved.names, saved.item_counts, saved.passes[1:])
+        update = self._mine(window)
+        if not update.changes and _says_the_same(update.summary, last):
+            self._version -= 1
+            return MinedUpdate(last, update.changes, update.rules, update.result)
+        return update
+
+    def closed_updates(self, behind: bool = False) -> Iterator[MinedUpdate]:
+        """An update for each window that has closed. `behind` says that more input is already waiting."""
+        if self._settings.skip_backlog:
+            self._schedule.skip_to_newest(self.clock.now_us)
+            self._trim()
+        if not (self._settings.skip_backlog and behind):
+            for window in self._schedule.closed(self.clock.now_us):
+                yield self._update(window)
+
+    def provisional_update(self) -> MinedUpdate | None:
+        """An update that covers what no other has, for a stream that has gone quiet."""
+        window = self._schedule.provisional(self.clock.now_us)
+        if window and (self._too_late or self._last_published.differs(window.rows)):
+            return self._update(window)
+        return None
+
+    def counts_of(self, update: MinedUpdate) -> SavedCounts:
+        """For the newest update only."""
+        counts = self._miner.counts
+        item_counts = counts.item_counts.copy()
+        names = np.where(item_counts, np.array(counts.log.names[: len(item_counts)], object), "").tolist()
+        passes = [each.candidates for each in update.result.passes if each.candidates is not None]
+        return SavedCounts(names, item_counts, passes)
+
+    def _update(self, window: Window) -> MinedUpdate:
+        self._miner.move_to(window.rows)
+        update = self._mine(window)
+        self._trim()
+        return update
+
+    def _mine(self, window: Window) -> MinedUpdate:
+        settings, schedule = self._settings, self._schedule
+        result = self._miner.mine_within_budget()
+        rules = result.rules.named()
+        changes = self._written.replace(rules, settings.min_change)
+        self._last_published.become(window.rows)
+        self._version += 1
+        offsets = dict.fromkeys(self.clock.times_us(), 0) | schedule.offsets()
+        summary = Summary(
+            version=self._version,
+            final=window.final,
+            window_start=format_time(window.start_us),
+            window_end=format_time(window.end_us),
+            baskets=result.baskets,
+            min_count=result.min_count,
+            min_count_raised=result.min_count > settings.count_for(result.baskets),
+            rules=len(rules),
+            added=len(changes.added),
+            updated=len(changes.updated),
+            removed=len(changes.removed),
+            too_late=self._too_late,
+            max_length=settings.max_length,
+            complete=window.start_us > self._lost_until_us,
+            offsets={settings.input_topic: {str(partition): offsets[partition] for partition in sorted(offsets)}},
+            closed_until=None if schedule.closed_end_us is None else format_time(schedule.closed_end_us),
+        )
+        self._too_late = 0
+        return MinedUpdate(summary, changes, rules, result)
+
+    def _trim(self) -> None:
+        if self._trimmed_to_us != self.floor_us or not self._settings.window.timed:
+            self._trimmed_to_us = self.floor_us
+            needed = self._schedule.needed()
+            if self._miner.keep(needed):
+                self._schedule.keep(needed)
+                self._last_published.keep(needed)
+
+
+def _says_the_same(new: Summary, last: Summary) -> bool:
+    fields = ("window_start", "window_end", "baskets", "min_count", "max_length")
+    return all(getattr(new, field) == getattr(last, field) for field in fields)

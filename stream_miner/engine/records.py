@@ -1,0 +1,118 @@
+"""What is published: rule records, summaries, and their bytes. Loads no kernel."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from stream_miner.mining.results import Items, NamedRules, Rule
+from stream_miner.times import to_microseconds
+
+Record = TypeVar("Record")
+
+
+class RuleKey(msgspec.Struct, frozen=True, gc=False):
+    segment: str | None
+    antecedent: Items
+    consequent: Items
+
+
+class RuleRecord(Rule, frozen=True, gc=False):
+    """A rule as it was last written."""
+
+    change: Literal["added", "updated"]
+    version: int
+    window_start: str
+    window_end: str
+
+    @property
+    def key(self) -> RuleKey:
+        return RuleKey(self.segment, self.antecedent, self.consequent)
+
+
+class Summary(msgspec.Struct, frozen=True, kw_only=True):
+    version: int
+    segment: str | None = None
+    final: bool
+    window_start: str
+    window_end: str
+    baskets: int
+    min_count: int
+    min_count_raised: bool = False
+    rules: int
+    added: int
+    updated: int
+    removed: int
+    too_late: int
+    max_length: int | None
+    complete: bool
+    offsets: dict[str, dict[str, int]]
+    last_offset: int | None = None
+    # What a miner that takes over needs besides: where windows have closed, and in which topic the offsets lie.
+    closed_until: str | None = None
+    input_topic_id: str | None = None
+
+    def __str__(self) -> str:
+        notes = {
+            "provisional": not self.final,
+            "incomplete": not self.complete,
+            "count raised to fit the budget": self.min_count_raised,
+            f"{self.too_late:,} too late": self.too_late,
+        }
+        return (
+            f"version {self.version}: {self.window_start} to {self.window_end}, {self.baskets:,} baskets, "
+            f"{self.rules:,} rules at count {self.min_count:,} (+{self.added:,} ~{self.updated:,} -{self.removed:,})"
+        ) + "".join(f", {note}" for note, applies in notes.items() if applies)
+
+    @property
+    def start_us(self) -> int:
+        return _microseconds(self.window_start)
+
+    @property
+    def end_us(self) -> int:
+        return _microseconds(self.window_end)
+
+    @property
+    def closed_until_us(self) -> int:
+        return _microseconds(self.closed_until or self.window_end)
+
+    @property
+    def partition_offsets(self) -> dict[int, int]:
+        (offsets,) = self.offsets.values()
+        return {int(partition): offset for partition, offset in offsets.items()}
+
+
+def _microseconds(text: str) -> int:
+    return to_microseconds(datetime.fromisoformat(text))
+
+
+@dataclass(frozen=True)
+class Changes:
+    """How one window's rules differ from those last written."""
+
+    added: NamedRules
+    updated: NamedRules
+    removed: list[RuleKey]
+    # Keys that only an aborted update wrote. Subscribers that read uncommitted still hold them.
+    withdrawn: list[RuleKey]
+
+    def __len__(self) -> int:
+        return len(self.added) + len(self.updated) + len(self.removed) + len(self.withdrawn)
+
+
+def rule_records(rules: NamedRules, change: Literal["added", "updated"], summary: Summary) -> Iterator[RuleRecord]:
+    stamp = change, summary.version, summary.window_start, summary.window_end
+    return (RuleRecord(None, *fields, *stamp) for fields in rules.rows())  # type: ignore[call-arg]
+
+
+encode_key = msgspec.json.Encoder().encode
+ENCODERS = {"json": msgspec.json.Encoder().encode, "msgpack": msgspec.msgpack.Encoder().encode}
+
+
+def decode(data: bytes, kind: type[Record]) -> Record:
+    """Either encoding: no msgpack map begins with a brace."""
+    encoding: Any = msgspec.json if data[:1] == b"{" else msgspec.msgpack
+    record: Record = encoding.decode(data, type=kind)
+    return record

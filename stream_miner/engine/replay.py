@@ -1,0 +1,32 @@
+"""A batch in time order, run through the engine as if it came from a topic that then falls silent."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from stream_miner.engine.engine import Engine, MinedUpdate
+from stream_miner.mining.baskets import Baskets
+from stream_miner.settings import Settings, load
+from stream_miner.times import SECOND_US
+from stream_miner.windows.batch import Batch
+
+_EVENTS_AT_A_TIME = 5_000
+
+
+def replay(events: Batch, settings: Settings) -> Iterator[MinedUpdate]:
+    engine = Engine(settings)
+    for first in range(events.first_offset, events.next_offset, _EVENTS_AT_A_TIME):
+        engine.add(events.between(first, first + _EVENTS_AT_A_TIME))
+        yield from engine.closed_updates(behind=True)
+    engine.clock.advance({}, idle=[events.partition])
+    yield from engine.closed_updates()
+    if update := engine.provisional_update():
+        yield update
+
+
+def warm_up() -> None:
+    """Load or compile the kernels on a toy stream, so that the first real windows do not wait for them."""
+    baskets = Baskets.from_lists([[*"aabc", str(second // 4)] for second in range(20)])
+    events = Batch.numbered(baskets, np.arange(20) * SECOND_US, np.arange(20, dtype=np.uint64) // 2 * 2 % 18 + 1)
+    for _ in replay(events, load({"window": "12s", "slide": "1s", "min_count": 1})):
+        pass

@@ -1,0 +1,82 @@
+"""How kernels are compiled, cached and spread over cores."""
+
+import logging
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+from xxhash import xxh3_64_hexdigest
+
+log = logging.getLogger(__name__)
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Part = TypeVar("Part")
+
+# numba misses an edit to a kernel that is called from another file. So only `mining/bits.py` is
+# called that way, and its contents, with the options here, name the cache folder.
+_SHARED = Path(__file__).read_bytes() + (Path(__file__).parent / "mining" / "bits.py").read_bytes()
+_CACHE = Path(numba.config.CACHE_DIR or user_cache_path("stream-miner")) / f"kernels-{xxh3_64_hexdigest(_SHARED)}"
+
+_CORES = min(8, numba.config.NUMBA_NUM_THREADS)
+# Steps of about a nanosecond. Below this, waking a thread costs more than it saves.
+_STEPS_WORTH_A_THREAD = 300_000
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use. Callers allocate, so that a kernel needs no reference counting."""
+    compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False)(function)
+    if not numba.config.DISABLE_JIT:
+        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
+        try:
+            compiled.enable_caching()
+        except RuntimeError:
+            log.debug("no writable folder for compiled kernels; they are compiled at each start")
+        finally:
+            numba.config.CACHE_DIR = users_folder
+    return cast(Function, compiled)
+
+
+def in_parts(work: Callable[[int, int], Part], steps: NDArray[Any]) -> list[Part]:
+    """Call `work(first, end)` on ranges of equal cost, side by side. `steps[i]` is the cost before unit i."""
+    units, total = len(steps) - 1, int(steps[-1] - steps[0])
+    parts = min(_CORES, total // _STEPS_WORTH_A_THREAD)
+    if parts < 2:
+        return [work(0, units)]
+    cuts = np.searchsorted(steps, steps[0] + total * np.arange(1, parts) // parts).tolist()
+    mine, *theirs = pairwise([0, *cuts, units])
+    futures = [_threads().submit(work, first, end) for first, end in theirs]
+    return [work(*mine), *(future.result() for future in futures)]
+
+
+@cache
+def _threads() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_CORES - 1, thread_name_prefix="kernel")
+
+
+# A forked child inherits the pool but none of its threads.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_threads.cache_clear)
+
+
+class _FirstCompileNotice(event.Listener):  # type: ignore[misc]
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("stream_miner."):
+            self.said = True
+            log.info("compiling the mining kernels; this takes some seconds, on first use only")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompileNotice())

@@ -1,0 +1,187 @@
+"""From one pass to the next: join and prune, take over known counts, and keep what is frequent."""
+
+import numpy as np
+
+from stream_miner.jit import in_parts, kernel
+from stream_miner.mining.baskets import Int32s, Int64s, UInt64s, starts_of
+from stream_miner.mining.bits import ONE, POPULAR, find, find_extension, popcount
+from stream_miner.mining.levels import Candidates, Level, OverBudgetError
+
+
+def first_level(items: Int64s, counts: Int64s) -> Level:
+    """Frequent items, as the extensions of the empty itemset."""
+    last = items.astype(np.int32)
+    popular = sum(1 << item for item in last[last < POPULAR].tolist())
+    return Level(
+        last.reshape(-1, 1),
+        counts.astype(np.int32),
+        np.zeros((len(last), 1), np.int32),
+        np.array([0, len(last)]),
+        np.array([popular], np.uint64),
+        last,
+    )
+
+
+def count_joined(level: Level) -> int:
+    """The join pairs up the itemsets that differ only in their last item."""
+    siblings = np.diff(level.starts)
+    return int(siblings @ (siblings - 1)) // 2
+
+
+def join_and_prune(level: Level, limit: int) -> Candidates:
+    """The joined itemsets whose subsets are all frequent. Takes memory for no more than `limit`."""
+    highest_item = int(level.last.max(initial=0))
+    starts = np.zeros(level.size + 1, np.int64)
+    # The kernel checks the limit between prefixes, and one prefix has at most `highest_item` extensions.
+    last = np.empty(min(limit, count_joined(level)) + highest_item + 1, np.int32)
+    sibling_of = np.full(highest_item + 1, -1, np.int32)
+    size = _join_and_prune(level.subsets, level.starts, level.popular, level.last, limit, sibling_of, starts, last)
+    if size > limit:
+        raise OverBudgetError("max_candidates")
+    last.resize(size, refcheck=False)
+    return Candidates.uncounted(level.rows, starts, last)
+
+
+def carry(counted: Candidates, candidates: Candidates) -> int:
+    """Copy the counts of the candidates that both hold. Gives how many are left uncounted."""
+    return candidates.size - _carry(*counted, *candidates)
+
+
+def keep_frequent(candidates: Candidates, below: Level, min_count: int) -> Level:
+    frequent = np.flatnonzero(candidates.counts >= min_count)
+    sizes = np.empty(below.size, np.int64)
+    _count_by_prefix(candidates.starts, frequent, sizes)
+    shape = (len(frequent), candidates.length)
+    level = Level(
+        np.empty(shape, np.int32),
+        candidates.counts[frequent],
+        np.empty(shape, np.int32),
+        starts_of(sizes),
+        np.empty(below.size, np.uint64),
+        candidates.last[frequent],
+    )
+    in_parts(lambda first, end: _link(first, end, *below, *level), level.starts * (4 * level.length))
+    return level
+
+
+@kernel
+def _join_and_prune(
+    subsets: Int32s,
+    starts: Int64s,
+    popular: UInt64s,
+    last: Int32s,
+    limit: int,
+    sibling_of: Int32s,
+    out_starts: Int64s,
+    out: Int32s,
+) -> int:
+    """An item extends an itemset when it extends each of its subsets: one is the join, the rest the prune."""
+    length, size = subsets.shape[1], 0
+    for parent in range(len(popular)):
+        for item in last[starts[parent] + popcount(popular[parent]) : starts[parent + 1]]:
+            sibling_of[item] = parent
+        for row in range(starts[parent], starts[parent + 1]):
+            shared = popular[parent]
+            for dropped in range(length - 1):
+                shared &= popular[np.uint32(subsets[row, dropped])]
+            while shared:
+                out[size] = popcount(~shared & (shared - ONE))
+                size += 1
+                shared &= shared - ONE
+            if last[row] > POPULAR:
+                first, tail = size, subsets[row, 0]
+                for item in last[starts[tail] + popcount(popular[tail]) : starts[tail + 1]]:
+                    out[np.uint64(size)] = item
+                    size += int(sibling_of[np.uint32(item)] == parent)
+                for subset in subsets[row, 1 : length - 1]:
+                    joined, size = size, first
+                    for item in out[first:joined]:
+                        out[size] = item
+                        size += int(find(last, starts[subset], starts[subset + 1], item) >= 0)
+            out_starts[row + 1] = size
+            if size > limit:
+                return size
+    return size
+
+
+@kernel
+def _compare(left: Int32s, right: Int32s) -> int:
+    for at in range(len(left)):
+        if left[at] != right[at]:
+            return int(left[at] - right[at])
+    return 0
+
+
+@kernel
+def _carry(
+    old_prefixes: Int32s,
+    old_starts: Int64s,
+    old_last: Int32s,
+    old_counts: Int32s,
+    prefixes: Int32s,
+    starts: Int64s,
+    last: Int32s,
+    counts: Int32s,
+) -> int:
+    """A merge of the two sorted lists, by prefix and then by last item."""
+    carried = old_prefix = prefix = 0
+    while old_prefix < len(old_prefixes) and prefix < len(prefixes):
+        order = _compare(old_prefixes[old_prefix], prefixes[prefix])
+        if order == 0:
+            old, new = np.uint64(old_starts[old_prefix]), np.uint64(starts[prefix])
+            old_end, end = np.uint64(old_starts[old_prefix + 1]), np.uint64(starts[prefix + 1])
+            while old < old_end and new < end:
+                if old_last[old] == last[new]:
+                    counts[new] = old_counts[old]
+                    carried += 1
+                    old += ONE
+                    new += ONE
+                elif old_last[old] < last[new]:
+                    old += ONE
+                else:
+                    new += ONE
+        old_prefix += int(order <= 0)
+        prefix += int(order >= 0)
+    return carried
+
+
+@kernel
+def _count_by_prefix(starts: Int64s, chosen: Int64s, sizes: Int64s) -> None:
+    at = 0
+    for prefix in range(len(sizes)):
+        first = at
+        while at < len(chosen) and chosen[at] < starts[prefix + 1]:
+            at += 1
+        sizes[prefix] = at - first
+
+
+@kernel
+def _link(
+    first_prefix: int,
+    end_prefix: int,
+    below_rows: Int32s,
+    _below_counts: Int32s,
+    below_subsets: Int32s,
+    below_starts: Int64s,
+    below_popular: UInt64s,
+    below_last: Int32s,
+    rows: Int32s,
+    _counts: Int32s,
+    subsets: Int32s,
+    starts: Int64s,
+    popular: UInt64s,
+    last: Int32s,
+) -> None:
+    length = below_rows.shape[1]
+    for prefix in range(first_prefix, end_prefix):
+        flags = np.uint64(0)
+        prefix_items, prefix_subsets = below_rows[prefix], below_subsets[prefix]
+        for row in range(starts[prefix], starts[prefix + 1]):
+            item, items, links = last[row], rows[row], subsets[row]
+            if item < POPULAR:
+                flags |= ONE << np.uint64(item)
+            for at in range(length):
+                items[at] = prefix_items[at]
+                links[at] = find_extension(below_starts, below_popular, below_last, prefix_subsets[at], item)
+            items[length], links[length] = item, prefix
+        popular[prefix] = flags

@@ -1,0 +1,191 @@
+"""The counts of one window, kept exact as it moves: only what enters and leaves is counted."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from stream_miner.mining import holders
+from stream_miner.mining.baskets import Flags, Int32s, Int64s
+from stream_miner.mining.candidates import carry
+from stream_miner.mining.column import Column
+from stream_miner.mining.hash_tree import HashTree
+from stream_miner.mining.holders import HolderIndex, Holders
+from stream_miner.mining.levels import Candidates, Level
+from stream_miner.mining.log import BasketLog
+from stream_miner.mining.pair_table import PairTable, TableFullError
+from stream_miner.mining.pairs import count_pairs
+
+# When this share of the window enters or leaves, counting afresh is less work than carrying counts.
+RECOUNT_SHARE = 0.5
+MOST_CARRIED_PAIRS = 10_000_000
+
+
+@dataclass
+class _Carried:
+    candidates: Candidates
+    used: bool = True
+
+    @cached_property
+    def tree(self) -> HashTree:
+        return HashTree(self.candidates)
+
+
+class WindowCounts:
+    """Counts over the rows of a log that are inside the window."""
+
+    def __init__(self, log: BasketLog, max_candidates: int) -> None:
+        self.log = log
+        self.baskets = 0
+        self._most_pairs = min(max_candidates, MOST_CARRIED_PAIRS)
+        self._inside = Column(np.bool_)
+        self._item_counts = Column(np.int64)
+        # The items that have been frequent since counts were last forgotten; no candidate has any other.
+        self._tracked = Column(np.bool_)
+        self._names_when_numbered = 0
+        self._index = HolderIndex(log)
+        self._forget()
+
+    def _forget(self) -> None:
+        self._tracked.values[:] = False
+        self._carried: dict[int, _Carried] = {}
+        self._pairs: PairTable | None = None
+        self._scanned: tuple[Flags, Holders] | None = None
+        self._sliding = False
+        self._pairs_seen = 0
+
+    @property
+    def inside(self) -> Flags:
+        return self._inside.values
+
+    @property
+    def item_counts(self) -> Int64s:
+        return self._item_counts.values
+
+    def move_to(self, inside: Flags, min_count: int) -> None:
+        """Make these rows the window. `min_count` is about where it will be mined."""
+        log = self.log
+        self._inside.extend(len(log) - len(self._inside), False)
+        for column in (self._item_counts, self._tracked):
+            column.extend(len(log.names) - len(column), 0)
+        changed = np.flatnonzero(inside != self.inside)
+        enters = inside[changed]
+        # Leaving comes first, so that no count on the way exceeds both windows'.
+        moves = [(changed[~enters], -1), (changed[enters], 1)]
+        for rows, sign in moves:
+            log.count_items(rows, sign, self.item_counts)
+            self.baskets += sign * len(rows)
+        self.inside[:] = inside
+        self._scanned = None
+        if self._needs_renumbering(min_count):
+            self._renumber()
+        elif len(changed) > RECOUNT_SHARE * self.baskets or self._tracks_too_many(min_count):
+            self._forget()
+        else:
+            self._slide(moves)
+
+    def _slide(self, moves: list[tuple[Int64s, int]]) -> None:
+        self._sliding = True
+        self._carried = {length: carried for length, carried in self._carried.items() if carried.used}
+        tracked = self._tracked.values
+        if not PairTable.can_hold(self.item_counts):
+            self._pairs = None
+        for rows, sign in moves:
+            baskets = self.log.select(rows, tracked)
+            for carried in self._carried.values():
+                carried.tree.add(*baskets, sign, len(tracked))
+                carried.used = False
+            self._add_pairs(baskets, sign, tracked)
+
+    def _add_pairs(self, baskets: tuple[Int64s, Int32s], sign: int, touching: Flags) -> None:
+        try:
+            if self._pairs:
+                self._pairs.add(*baskets, sign, touching)
+        except TableFullError:
+            self._pairs, self._pairs_seen = None, self._most_pairs
+
+    def _tracks_too_many(self, min_count: int) -> bool:
+        faded = self._tracked.values & (self.item_counts < (min_count + 3) // 4)
+        return bool(2 * np.count_nonzero(faded) > np.count_nonzero(self._tracked.values) + 100)
+
+    def _needs_renumbering(self, min_count: int) -> bool:
+        """Whether the catalogue has doubled, or the items have drifted far from the order of their counts."""
+        self._names_when_numbered = self._names_when_numbered or len(self.log.names)
+        if len(self.log.names) > 2 * self._names_when_numbered + 1000:
+            return True
+        counts = self.item_counts[self.item_counts >= min_count]
+        places = np.arange(32, 32 + len(counts))
+        return bool(counts @ places > 1.5 * (np.sort(counts)[::-1] @ places))
+
+    def _renumber(self) -> None:
+        counts = self.item_counts[self.log.renumber(self.item_counts)]
+        for column in (self._item_counts, self._tracked):
+            column.resize(len(counts))
+        self.item_counts[:] = counts
+        self._names_when_numbered = len(counts)
+        self._index = HolderIndex(self.log)
+        self._forget()
+
+    def keep(self, rows: Flags) -> None:
+        """Follow the log in dropping rows, none of which is inside."""
+        self._inside.keep(rows[: len(self._inside)])
+        self._index, self._scanned = HolderIndex(self.log), None
+
+    def track(self, frequent: Flags) -> None:
+        """Carry counts for these items from now on."""
+        tracked = self._tracked.values
+        new = frequent & ~tracked
+        tracked |= new
+        if self._pairs and new.any():
+            items = np.flatnonzero(new)
+            rows = np.unique(self._index.find(items, self.inside, self.item_counts).rows).astype(np.int64)
+            self._add_pairs(self.log.select(rows, tracked), 1, new)
+
+    def carried_pairs(self) -> PairTable | None:
+        """The table of all pairs of tracked items, if the window is sliding and they fit."""
+        fits = 2 * self._pairs_seen < self._most_pairs and PairTable.can_hold(self.item_counts)
+        if self._pairs is None and self._sliding and fits:
+            self._pairs, tracked = PairTable(self._most_pairs), self._tracked.values
+            rows = np.flatnonzero(self.inside)
+            for part in np.array_split(rows, len(rows) // 100_000 + 1):
+                self._add_pairs(self.log.select(part, tracked), 1, tracked)
+        return self._pairs
+
+    def count_pairs(self, items: Level, frequent: Flags, min_count: int, limit: int) -> tuple[Candidates, int]:
+        """Pairs from scratch, as `pairs.count_pairs` gives them."""
+        if self._scanned is None or (frequent > self._scanned[0]).any():
+            rows = np.flatnonzero(self.inside)
+            self._scanned = frequent, holders.scan(self.log, rows, self.item_counts, frequent)
+        self._pairs_seen = limit
+        pairs, self._pairs_seen = count_pairs(self.log, self._scanned[1], items, min_count, limit)
+        return pairs, self._pairs_seen
+
+    def holders(self, items: Int64s) -> Holders:
+        if self._scanned and self._scanned[0][items].all():
+            return self._scanned[1]
+        return self._index.find(items, self.inside, self.item_counts)
+
+    def recall(self, candidates: Candidates) -> int:
+        """Fill in the counts that were carried. Gives how many candidates are left uncounted."""
+        carried = self._carried.get(candidates.length)
+        if carried is None:
+            return candidates.size
+        uncounted = carry(carried.candidates, candidates)
+        # A slightly larger set stays, with its tree: its extra candidates are the likeliest to come back.
+        carried.used |= not uncounted and carried.candidates.size <= 2 * candidates.size
+        return uncounted
+
+    def remember(self, candidates: Candidates, any_new: bool) -> None:
+        carried = self._carried.get(candidates.length)
+        if any_new or carried is None or not carried.used:
+            self._carried[candidates.length] = _Carried(candidates)
+
+    def restore(self, names: list[str], item_counts: Int64s, passes: Iterable[Candidates]) -> None:
+        """Take over counts that were saved for this window, unless its items or their numbers say otherwise."""
+        size = len(names)
+        if self.log.names[:size] != names or not np.array_equal(self.item_counts[:size], item_counts):
+            return
+        for candidates in passes:
+            self._tracked.values[candidates.prefixes] = self._tracked.values[candidates.last] = True
+            self.remember(candidates, any_new=True)

@@ -1,0 +1,67 @@
+"""The shape of one pass's candidates and of its frequent itemsets. Loads no kernel.
+
+An itemset is a row of item numbers, falling, so its rarest item comes first. Rows are in ascending order.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_miner.mining.baskets import Int32s, Int64s, UInt64s
+
+UNCOUNTED = -1
+
+
+class Candidates(NamedTuple):
+    """Row p of `prefixes` followed by each item of `last[starts[p]:starts[p + 1]]`, which ascend."""
+
+    prefixes: Int32s
+    starts: Int64s
+    last: Int32s
+    counts: Int32s
+
+    @classmethod
+    def uncounted(cls, prefixes: Int32s, starts: Int64s, last: Int32s) -> "Candidates":
+        return cls(prefixes, starts, last, np.full(len(last), UNCOUNTED, np.int32))
+
+    @property
+    def size(self) -> int:
+        return len(self.last)
+
+    @property
+    def length(self) -> int:
+        return int(self.prefixes.shape[1]) + 1
+
+    def count_of(self, items: list[int]) -> int | None:
+        *prefix, last = sorted(items, reverse=True)
+        for row in np.flatnonzero((self.prefixes == prefix).all(axis=1)):
+            extensions = slice(self.starts[row], self.starts[row + 1])
+            for count in self.counts[extensions][self.last[extensions] == last]:
+                return int(count)
+        return None
+
+
+class Level(NamedTuple):
+    """The frequent itemsets of one length, linked to the level below so that nothing is ever searched for."""
+
+    rows: Int32s
+    counts: Int32s
+    # `subsets[i, j]` is the row, one level below, of itemset i without its j-th item.
+    subsets: Int32s
+    # Itemset p of the level below is the prefix of rows `starts[p]:starts[p + 1]`, which end in `last`.
+    # `popular[p]` has a bit for each of those last items whose number is under 64.
+    starts: Int64s
+    popular: UInt64s
+    last: Int32s
+
+    @property
+    def size(self) -> int:
+        return len(self.counts)
+
+    @property
+    def length(self) -> int:
+        return int(self.rows.shape[1])
+
+
+class OverBudgetError(Exception):
+    """Try a higher count. The argument is the name of the setting that this one would exceed."""

@@ -1,0 +1,140 @@
+"""The miner loop: stored batches through the engine, and its updates to Kafka and then Redis."""
+
+import logging
+import time
+from collections.abc import Iterable
+from threading import Event
+
+import msgspec
+
+from stream_miner.engine.engine import Engine, MinedUpdate, Takeover
+from stream_miner.engine.replay import warm_up
+from stream_miner.engine.written import WrittenRules
+from stream_miner.service.intake import Intake
+from stream_miner.settings import Settings
+from stream_miner.store.store import Store
+from stream_miner.topics.admin import Admin, InputTopic
+from stream_miner.topics.election import Election
+from stream_miner.topics.publisher import Publisher
+
+log = logging.getLogger(__name__)
+
+PROVISIONAL_RECORDS_A_SECOND = 200
+_WAIT_S = 0.01
+_TIDY_EVERY_S = 0.25
+
+
+def mine(settings: Settings, stop: Event, until_idle: bool) -> None:
+    with Admin(settings) as admin, Store(settings) as store:
+        topic = admin.ensure_input()
+        admin.ensure_outputs()
+        store.claim(topic.id)
+        with Election(settings) as election:
+            warm_up()
+            if not election.won.wait(1):
+                log.info("standing by until no other worker is the miner")
+            while not election.won.wait(0.1):
+                election.check()
+                if stop.is_set():
+                    return
+            with Publisher(settings) as publisher:
+                election.check()
+                _Miner(settings, store, admin, topic, publisher, election, stop).run(until_idle)
+
+
+class _Miner:
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store,
+        admin: Admin,
+        topic: InputTopic,
+        publisher: Publisher,
+        election: Election,
+        stop: Event,
+    ) -> None:
+        self._store, self._publisher, self._election, self._stop = store, publisher, election, stop
+        self._topic_id = topic.id
+        published = publisher.take_over()
+        self._intake = Intake(settings, store, admin, topic)
+        self._republishing = store.must_republish()
+        last = published.summary
+        self._last = last if last and last.input_topic_id == topic.id and not self._republishing else None
+        saved_summary, counts = store.current.counts() or (None, None)
+        takeover = Takeover(
+            WrittenRules(published.rules, published.doubtful),
+            max(published.version, saved_summary.version if saved_summary else 0),
+            self._last,
+            counts if saved_summary == self._last else None,
+            self._intake.floor_us,
+        )
+        self._engine = Engine(settings, takeover)
+        self._provisional_at = self._tidied_at = 0.0
+        log.info("mining %s into %s", settings.input_topic, settings.output_topic)
+
+    def run(self, until_idle: bool) -> None:
+        engine, intake = self._engine, self._intake
+        self._resume()
+        settled = False
+        while self._may_go_on():
+            fed = intake.step(engine)
+            finishing = until_idle and intake.at_end
+            if finishing:
+                intake.declare_idle(engine)
+            self._publish_all(engine.closed_updates(intake.behind))
+            is_due = finishing or (intake.quiet and not settled and time.monotonic() >= self._provisional_at)
+            if is_due and not self._stop.is_set() and (update := engine.provisional_update()):
+                self._publish(update)
+                self._provisional_at = time.monotonic() + (len(update.changes) + 1) / PROVISIONAL_RECORDS_A_SECOND
+            settled = intake.all_idle and (settled or is_due)
+            self._tidy(now=finishing)
+            if finishing:
+                return
+            if not fed:
+                self._stop.wait(_WAIT_S)
+
+    def _may_go_on(self) -> bool:
+        self._election.check()
+        return not self._stop.is_set()
+
+    def _resume(self) -> None:
+        """Reach the last published update, from Redis or as ingest rebuilds it, before publishing anything."""
+        if self._last is None:
+            return
+        offsets = self._last.partition_offsets
+        while not self._intake.has_reached(offsets):
+            if not self._may_go_on():
+                return
+            if not self._intake.catch_up(self._engine, offsets):
+                self._stop.wait(_WAIT_S)
+            self._tidy()
+        log.info("resuming after version %d", self._last.version)
+        update = self._engine.resume()
+        if update and update.summary is self._last:
+            self._store.current.switch(update.summary, update.rules, self._engine.counts_of(update))
+        elif update:
+            self._publish(update)
+
+    def _publish_all(self, updates: Iterable[MinedUpdate]) -> None:
+        for update in updates:
+            self._publish(update)
+            if not self._may_go_on():
+                return
+
+    def _publish(self, update: MinedUpdate) -> None:
+        # 1. Kafka commits: from here on the update has happened, whatever becomes of this process.
+        summary = msgspec.structs.replace(update.summary, input_topic_id=self._topic_id)
+        summary = self._publisher.publish(update.changes, summary)
+        # 2. Redis switches. If it does not, the next miner counts the window again.
+        self._store.current.switch(summary, update.rules, self._engine.counts_of(update))
+        if self._republishing:
+            self._store.note_republished()
+            self._republishing = False
+        # 3. Batches that this window has passed may go.
+        self._tidy()
+        log.info("%s", summary)
+
+    def _tidy(self, now: bool = False) -> None:
+        if now or time.monotonic() > self._tidied_at + _TIDY_EVERY_S:
+            self._intake.tidy(self._engine.floor_us)
+            self._tidied_at = time.monotonic()

@@ -1,0 +1,24 @@
+"""How far a miner has come, from Kafka and Redis alone."""
+
+from stream_miner.settings import Settings
+from stream_miner.store.store import Store
+from stream_miner.topics.admin import Admin
+
+_FROM_SUMMARY = ("version", "final", "complete", "window_start", "window_end", "baskets", "min_count", "rules")
+
+
+def read_status(settings: Settings) -> dict[str, object]:
+    with Store(settings) as store, Admin(settings) as admin:
+        summary, topic = store.current.summary(), admin.input_topic()
+        ends = admin.input_ends(topic.partitions) if topic else {}
+        stored = {partition: store.batches(partition) for partition in ends}
+        published = summary.partition_offsets if summary else {}
+        return {
+            "name": settings.name,
+            **{field: getattr(summary, field, None) for field in _FROM_SUMMARY},
+            "partitions": len(ends),
+            "lag": sum(max(0, end - stored[partition].head().next_offset) for partition, end in ends.items()),
+            "unpublished": sum(max(0, end - published.get(partition, 0)) for partition, end in ends.items()),
+            "batches": sum(len(batches.first_offsets()) for batches in stored.values()),
+            "batch_bytes": sum(batches.memory_bytes() for batches in stored.values()),
+        }

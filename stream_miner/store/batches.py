@@ -1,0 +1,123 @@
+"""One partition's batches and offset. They share one hash, so they are kept, moved or lost together.
+
+Each batch is a field named by its first offset. The other fields:
+
+    next    the first offset not stored
+    epoch   changes whenever `next` may have gone back, which tells the miner to start over
+    cursor  how far the miner has read, so that ingest can hold back
+    floor   batches that are older than this time have been dropped
+"""
+
+import secrets
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from stream_miner.store.connection import redis_errors
+from stream_miner.store.values import pack_batch, unpack_batch
+from stream_miner.times import NO_TIME
+from stream_miner.windows.batch import Batch
+
+# Offsets compare as strings, since Lua's numbers are floats. With "#!lua", a full Redis refuses the whole script.
+_APPEND = """#!lua
+local expected, following, batch, epoch = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
+local stored = redis.call('HGET', KEYS[1], 'next') or '0'
+if stored ~= expected then
+    if tonumber(stored) < tonumber(expected) then redis.call('HSET', KEYS[1], 'epoch', epoch) end
+    return stored
+end
+redis.call('HSETNX', KEYS[1], 'epoch', epoch)
+redis.call('HSET', KEYS[1], expected, batch, 'next', following)
+return following
+"""
+
+# These two free memory, so they must run when Redis is full.
+_TRIM = """#!lua flags=allow-oom
+local epoch, cursor, floor = ARGV[1], ARGV[2], ARGV[3]
+if redis.call('HGET', KEYS[1], 'epoch') ~= epoch then return 0 end
+redis.call('HSET', KEYS[1], 'cursor', cursor)
+if #ARGV > 3 and tonumber(floor) > tonumber(redis.call('HGET', KEYS[1], 'floor') or '-inf') then
+    redis.call('HSET', KEYS[1], 'floor', floor)
+end
+for i = 4, #ARGV do redis.call('HDEL', KEYS[1], ARGV[i]) end
+return 1
+"""
+
+_MERGE = """#!lua flags=allow-oom
+local epoch, merged = ARGV[1], ARGV[2]
+if redis.call('HGET', KEYS[1], 'epoch') ~= epoch then return 0 end
+for i = 3, #ARGV, 2 do
+    if redis.call('HSTRLEN', KEYS[1], ARGV[i]) ~= tonumber(ARGV[i + 1]) then return 0 end
+end
+for i = 5, #ARGV, 2 do redis.call('HDEL', KEYS[1], ARGV[i]) end
+redis.call('HSET', KEYS[1], ARGV[3], merged)
+return 1
+"""
+
+
+class Head(NamedTuple):
+    next_offset: int
+    epoch: bytes | None
+    miner_cursor: int
+    floor_us: int
+
+
+class StoredBatches:
+    def __init__(self, client: Any, key: str) -> None:
+        self._client, self._key = client, key
+        self._append, self._trim, self._merge = map(client.register_script, (_APPEND, _TRIM, _MERGE))
+
+    @redis_errors()
+    def head(self) -> Head:
+        next_offset, epoch, cursor, floor_us = self._client.hmget(self._key, "next", "epoch", "cursor", "floor")
+        return Head(int(next_offset or 0), epoch, int(cursor or 0), int(floor_us or NO_TIME))
+
+    @redis_errors()
+    def append(self, batch: Batch) -> int:
+        """Store the batch and move the offset, only if it begins where the last one ended.
+
+        Gives the offset to go on from, so a repeated or stale call changes nothing and learns where it stands.
+        """
+        arguments = batch.first_offset, batch.next_offset, pack_batch(batch), secrets.token_hex(8)
+        return int(self._append([self._key], arguments))
+
+    @redis_errors()
+    def at(self, first_offset: int) -> Batch | None:
+        packed = self._client.hget(self._key, first_offset)
+        return unpack_batch(packed) if packed else None
+
+    @redis_errors()
+    def first_offsets(self) -> list[int]:
+        return sorted(int(field) for field in self._client.hkeys(self._key) if field.isdigit())
+
+    def since(self, offset: int) -> Iterator[Batch]:
+        """The stored batches that reach past this offset, even while a miner trims and merges them."""
+        while True:
+            firsts = self.first_offsets()
+            for first in firsts[max(0, bisect_right(firsts, offset) - 1) :]:
+                if (batch := self.at(first)) is None:
+                    break
+                if batch.next_offset > offset:
+                    offset = batch.next_offset
+                    yield batch
+            else:
+                return
+
+    @redis_errors()
+    def trim(self, epoch: bytes, cursor: int, floor_us: int, first_offsets: Sequence[int]) -> None:
+        """Note the miner's cursor, and drop these batches, which hold nothing from `floor_us` on."""
+        self._trim([self._key], [epoch, cursor, floor_us, *first_offsets])
+
+    @redis_errors()
+    def merge(self, epoch: bytes, first_offsets: Sequence[int]) -> bool:
+        """Make one batch of these neighbours, unless one of them has changed."""
+        packed = self._client.hmget(self._key, first_offsets)
+        if not all(packed):
+            return False
+        merged = pack_batch(Batch.concatenate([unpack_batch(each) for each in packed]))
+        sizes = [value for first, each in zip(first_offsets, packed, strict=True) for value in (first, len(each))]
+        return bool(self._merge([self._key], [epoch, merged, *sizes]))
+
+    @redis_errors()
+    def memory_bytes(self) -> int:
+        return int(self._client.memory_usage(self._key, samples=0) or 0)

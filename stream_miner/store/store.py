@@ -1,0 +1,82 @@
+"""Everything that one miner keeps in Redis, under its name."""
+
+import logging
+from typing import Any, Self
+
+from stream_miner.errors import InputError
+from stream_miner.settings import Settings
+from stream_miner.store.batches import StoredBatches
+from stream_miner.store.connection import connect, redis_errors
+from stream_miner.store.current import Current
+from stream_miner.store.values import pack, unpack
+
+log = logging.getLogger(__name__)
+
+
+class Store:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._client = connect(settings.redis)
+        self.current = Current(self._client, self._key("current"))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close()
+
+    def _key(self, name: str) -> str:
+        return f"{self._settings.name}:{name}"
+
+    def batches(self, partition: int) -> StoredBatches:
+        return StoredBatches(self._client, self._key(f"batches:{partition}"))
+
+    @redis_errors()
+    def claim(self, input_topic_id: str) -> None:
+        """Note the settings that shape stored batches, and refuse to mix them with others."""
+        settings = self._settings
+        ours: dict[str, Any] = {
+            "input_topic": settings.input_topic,
+            "input_format": settings.input_format,
+            "window": str(settings.window),
+            "id_field": ", ".join(settings.id_field),
+            "time_field": settings.time_field or "",
+            "items_field": settings.items_field or "",
+        }
+        packed = pack(ours | {"input_topic_id": input_topic_id})
+        # Read first: a full Redis refuses even a write that would change nothing.
+        key = self._key("settings")
+        stored = unpack(self._client.get(key) or self._client.set(key, packed, nx=True, get=True) or packed)
+        for name, value in ours.items():
+            if stored.get(name, "") != value:
+                raise InputError(
+                    f"Redis holds {settings.name}'s baskets for {name} {stored.get(name) or 'unset'}, "
+                    f"not {value or 'unset'}: run `stream-miner reset` to rebuild them from Kafka, or use another name"
+                )
+        if stored["input_topic_id"] != input_topic_id:
+            log.warning("topic %s was deleted and made again: its earlier baskets are dropped", settings.input_topic)
+            self.reset()
+            self.claim(input_topic_id)
+
+    @redis_errors()
+    def is_claimed(self) -> bool:
+        return bool(self._client.exists(self._key("settings")))
+
+    @redis_errors()
+    def reset(self, republish: bool = False) -> int:
+        """Forget everything, and give the number of keys. A running daemon notices, and rebuilds."""
+        keys = set(self._client.scan_iter(self._key("*"), count=1000))
+        if republish:
+            self._client.set(self._key("republish"), 1)
+            keys.discard(self._key("republish").encode())
+        if keys:
+            self._client.unlink(*keys)
+        return len(keys)
+
+    @redis_errors()
+    def must_republish(self) -> bool:
+        return bool(self._client.exists(self._key("republish")))
+
+    @redis_errors()
+    def note_republished(self) -> None:
+        self._client.delete(self._key("republish"))

@@ -1,0 +1,114 @@
+"""The bytes that Redis holds: msgpack maps, with each column in the narrowest integers that hold it."""
+
+from typing import Any
+
+import msgpack
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_miner.engine.saved import SavedCounts
+from stream_miner.errors import InputError
+from stream_miner.mining.baskets import Baskets, starts_of
+from stream_miner.mining.levels import Candidates
+from stream_miner.mining.results import NamedRules
+from stream_miner.windows.batch import Batch
+
+# Rises only when an older release would misread a value. A new optional key leaves it as it is.
+FORMAT = 1
+
+
+def pack(fields: dict[str, Any]) -> bytes:
+    packed: bytes = msgpack.packb({"format": FORMAT, **fields}, default=_pack_column)
+    return packed
+
+
+def unpack(packed: bytes) -> dict[str, Any]:
+    fields: dict[str, Any] = msgpack.unpackb(packed)
+    if (found := fields.pop("format", None)) != FORMAT:
+        raise InputError(f"Redis holds state in format {found}, and this release reads {FORMAT}: upgrade it")
+    return fields
+
+
+def _pack_column(column: NDArray[Any]) -> list[Any]:
+    base, top = (int(column.min()), int(column.max())) if column.size else (0, 0)
+    narrow = np.min_scalar_type(top - base).newbyteorder("<")
+    return [base, narrow.str, column.shape, (column - base if base else column).astype(narrow).tobytes()]
+
+
+def _column(packed: list[Any], dtype: type[np.generic] = np.int64) -> NDArray[Any]:
+    base, narrow, shape, data = packed
+    column: NDArray[Any] = np.frombuffer(data, narrow).reshape(shape).astype(dtype)
+    column += base
+    return column
+
+
+def pack_batch(batch: Batch) -> bytes:
+    return pack(
+        {
+            "partition": batch.partition,
+            "first_offset": batch.first_offset,
+            "next_offset": batch.next_offset,
+            "names": batch.baskets.names,
+            "lengths": np.diff(batch.baskets.starts),
+            "items": batch.baskets.items,
+            "times_us": batch.times_us,
+            "ids": batch.ids,
+            "offsets": batch.offsets,
+            "arrived_us": batch.arrived_us,
+            "lost_until_us": batch.lost_until_us,
+        }
+    )
+
+
+def unpack_batch(packed: bytes) -> Batch:
+    fields = unpack(packed)
+    return Batch(
+        fields["partition"],
+        fields["first_offset"],
+        fields["next_offset"],
+        Baskets(starts_of(_column(fields["lengths"])), _column(fields["items"], np.int32), fields["names"]),
+        _column(fields["times_us"]),
+        _column(fields["ids"], np.uint64),
+        _column(fields["offsets"]),
+        fields["arrived_us"],
+        fields["lost_until_us"],
+    )
+
+
+def pack_rules(rules: NamedRules) -> bytes:
+    return pack(
+        {
+            "sides": rules.sides,
+            "antecedents": rules.antecedents,
+            "consequents": rules.consequents,
+            "integers": rules.integers,
+        }
+    )
+
+
+def unpack_rules(packed: bytes) -> NamedRules:
+    fields = unpack(packed)
+    columns = (_column(fields[name]) for name in ("antecedents", "consequents", "integers"))
+    return NamedRules([tuple(side) for side in fields["sides"]], *columns)
+
+
+def pack_counts(counts: SavedCounts) -> bytes:
+    passes = [
+        {"prefixes": each.prefixes, "sizes": np.diff(each.starts), "last": each.last, "counts": each.counts}
+        for each in counts.passes
+    ]
+    return pack({"names": counts.names, "item_counts": counts.item_counts, "passes": passes})
+
+
+def unpack_counts(packed: bytes) -> SavedCounts:
+    fields = unpack(packed)
+    passes = [
+        Candidates(
+            _column(each["prefixes"], np.int32),
+            starts_of(_column(each["sizes"])),
+            _column(each["last"], np.int32),
+            _column(each["counts"], np.int32),
+        )
+        for each in fields["passes"]
+    ]
+    return SavedCounts(fields["names"], _column(fields["item_counts"]), passes)

@@ -1,0 +1,105 @@
+"""Makes the topics that are missing, checks those that exist, and says where the input ends."""
+
+import logging
+from typing import Any, NamedTuple, Self
+
+from kafka import IsolationLevel, OffsetSpec, TopicPartition
+from kafka import errors as kafka
+from kafka.admin import ConfigResource
+
+from stream_miner.errors import InputError, UnavailableError
+from stream_miner.settings import Settings, Span
+from stream_miner.times import DAY_US, MILLISECOND_US
+from stream_miner.topics.clients import TIMEOUT_S, admin_client, kafka_errors
+
+log = logging.getLogger(__name__)
+
+MAX_REJECTED_BYTES = 16 * 2**20
+_DAY_MS = DAY_US // MILLISECOND_US
+# The active segment is never compacted, and a new subscriber reads all of it.
+_COMPACTED = {"cleanup.policy": "compact", "segment.ms": "600000", "segment.bytes": str(32 * 2**20)}
+
+
+class InputTopic(NamedTuple):
+    id: str
+    partitions: list[int]
+
+
+class Admin:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._client = admin_client(settings)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close()
+
+    @kafka_errors()
+    def ensure_input(self) -> InputTopic:
+        topic, window = self._settings.input_topic, self._settings.window
+        # A window by count may reach back any time.
+        wanted_ms = 2 * window.size // MILLISECOND_US if window.timed else -1
+        kept_ms = int(self._ensure(topic, -1, {"retention.ms": str(wanted_ms)})["retention.ms"])
+        if 0 <= kept_ms < wanted_ms:
+            kept = Span(kept_ms * MILLISECOND_US)
+            log.warning("topic %s keeps %s, under twice the window: a rebuild may be incomplete", topic, kept)
+        found = self.input_topic()
+        if found is None:
+            raise UnavailableError(f"topic {topic} was deleted")
+        return found
+
+    @kafka_errors()
+    def ensure_outputs(self) -> None:
+        settings = self._settings
+        self._ensure(settings.rejected_topic, 1, {"max.message.bytes": str(MAX_REJECTED_BYTES + 2**20)})
+        history = {"min.compaction.lag.ms": str(_DAY_MS)}
+        for topic, configs in ((settings.output_topic, _COMPACTED), (settings.summaries_topic, _COMPACTED | history)):
+            policy = self._ensure(topic, 1, configs)["cleanup.policy"]
+            partitions = len((self._describe(topic) or {}).get("partitions", ()))
+            if policy != "compact" or partitions != 1:
+                raise InputError(
+                    f"topic {topic} has cleanup.policy={policy} and {partitions} partition(s), but needs compact "
+                    "and one: delete it so that it is made anew, or set another output_topic"
+                )
+
+    def _ensure(self, topic: str, partitions: int, configs: dict[str, str]) -> dict[str, str]:
+        """The topic's settings, once it exists. -1 partitions leaves their number to the broker."""
+        if self._describe(topic) is None:
+            try:
+                self._client.create_topics({topic: {"num_partitions": partitions, "configs": configs}})
+                log.info("created topic %s", topic)
+            except kafka.TopicAlreadyExistsError:
+                log.debug("another worker created topic %s", topic)
+            except (kafka.InvalidTopicError, kafka.PolicyViolationError) as error:
+                raise InputError(f"Kafka will not create topic {topic}: {error}") from None
+            self._client.wait_for_topics([topic])
+        resource = ConfigResource("topic", topic, ["cleanup.policy", "retention.ms"])
+        described = self._client.describe_configs([resource], config_filter="all")
+        return {name: config["value"] for name, config in described["topic"][topic].items()}
+
+    def _describe(self, topic: str) -> dict[str, Any] | None:
+        (described,) = self._client.describe_topics([topic])
+        error = kafka.for_code(described["error_code"])
+        if error not in (kafka.NoError, kafka.UnknownTopicOrPartitionError):
+            raise error(topic)
+        return described if error is kafka.NoError else None
+
+    @kafka_errors()
+    def exists(self, topic: str) -> bool:
+        return self._describe(topic) is not None
+
+    @kafka_errors()
+    def input_topic(self) -> InputTopic | None:
+        described = self._describe(self._settings.input_topic)
+        if described is None:
+            return None
+        return InputTopic(str(described["topic_id"]), sorted(p["partition_index"] for p in described["partitions"]))
+
+    @kafka_errors()
+    def input_ends(self, partitions: list[int]) -> dict[int, int]:
+        """The offset that a reader of each partition reaches once it has all that is committed."""
+        specs = {TopicPartition(self._settings.input_topic, partition): OffsetSpec.LATEST for partition in partitions}
+        ends = self._client.list_partition_offsets(specs, IsolationLevel.READ_COMMITTED, timeout_ms=TIMEOUT_S * 1000)
+        return {found.partition: end.offset for found, end in ends.items()}

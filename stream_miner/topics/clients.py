@@ -1,0 +1,125 @@
+"""Kafka clients with the settings that exactness needs, and their errors in our terms."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka import errors as kafka
+
+from stream_miner.errors import InputError, UnavailableError
+from stream_miner.settings import Settings
+from stream_miner.topics import workarounds
+
+workarounds.apply()
+
+TIMEOUT_S = 15
+# The shortest that a broker allows by default. A killed worker holds its partitions this long.
+_SESSION_MS = 6_000
+
+
+def _shared(settings: Settings) -> dict[str, Any]:
+    return {
+        "bootstrap_servers": [broker.strip() for broker in settings.kafka.split(",")],
+        "client_id": settings.name,
+        "bootstrap_timeout_ms": 5_000,
+        "request_timeout_ms": TIMEOUT_S * 1000,
+        "reconnect_backoff_max_ms": 1_000,
+    }
+
+
+def _connect(kind: Any, settings: Settings, options: dict[str, Any]) -> Any:
+    try:
+        return kind(**_shared(settings) | options)
+    except ValueError as error:
+        raise InputError(f"kafka must be host:port, not {settings.kafka!r} ({error})") from None
+    except kafka.KafkaError as error:
+        raise UnavailableError(f"Kafka does not answer at {settings.kafka}") from error
+
+
+def admin_client(settings: Settings) -> Any:
+    return _connect(KafkaAdminClient, settings, {})
+
+
+def consumer(settings: Settings, **options: Any) -> Any:
+    defaults = {
+        "isolation_level": "read_committed",
+        # An offset out of range must raise, or the client skips what was lost in silence.
+        "auto_offset_reset": "none",
+        "enable_auto_commit": False,
+        "allow_auto_create_topics": False,
+        "metrics_enabled": False,
+        "max_poll_records": 20_000,
+        "fetch_max_wait_ms": 100,
+        "metadata_max_age_ms": 5_000,
+        "session_timeout_ms": _SESSION_MS,
+        "heartbeat_interval_ms": 500,
+    }
+    return _connect(KafkaConsumer, settings, defaults | options)
+
+
+def producer(settings: Settings, **options: Any) -> Any:
+    defaults = {
+        "allow_auto_create_topics": False,
+        "metrics_enabled": False,
+        "batch_size": 512 * 1024,
+        # Whoever sends also flushes, which ends the wait.
+        "linger_ms": 50,
+        "max_block_ms": TIMEOUT_S * 1000,
+        "delivery_timeout_ms": 2 * TIMEOUT_S * 1000,
+        # Every client can read it, and it costs almost nothing.
+        "compression_type": "lz4",
+    }
+    return _connect(KafkaProducer, settings, defaults | options)
+
+
+def confirm(client: Any, sent: Iterable[Any]) -> None:
+    """Wait until the broker has each of these records. A commit alone can succeed although one was lost."""
+    client.flush(timeout=2 * TIMEOUT_S)
+    for future in sent:
+        if not future.succeeded():
+            future.get(timeout=1)
+
+
+def within_timeout(call: Callable[[], object], what: str) -> None:
+    """For the client's calls that wait without limit while the broker is down."""
+    errors: list[Exception] = []
+
+    def run() -> None:
+        try:
+            call()
+        except Exception as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    thread.join(TIMEOUT_S)
+    if thread.is_alive():
+        raise UnavailableError(f"Kafka did not answer {what} within {TIMEOUT_S} s")
+    if errors:
+        raise errors[0]
+
+
+def close_producer(client: Any) -> None:
+    """Gives up on whatever is unsent: callers confirm what they need before they close."""
+    with suppress(kafka.KafkaError):
+        client.close(timeout=1)
+    # `close` raises before it stops the sender if records are still waiting.
+    client._sender.force_close()
+    client._closed = True
+
+
+def close_consumer(client: Any) -> None:
+    with suppress(kafka.KafkaError):
+        client.close(autocommit=False, timeout_ms=2_000)
+
+
+@contextmanager
+def kafka_errors() -> Iterator[None]:
+    try:
+        yield
+    except (kafka.AuthorizationError, kafka.SaslAuthenticationFailedError) as error:
+        raise InputError(f"Kafka refused access: {error}") from None
+    except kafka.KafkaError as error:
+        raise UnavailableError(f"Kafka failed: {error}") from error

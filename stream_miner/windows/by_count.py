@@ -1,0 +1,99 @@
+"""Windows of the last N baskets. One closes each time a slide's worth of events has been let in.
+
+Events are let in by time, but never out of their partition's order, so that offsets can name the cut.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from stream_miner.mining.baskets import Flags, Int64s, starts_of
+from stream_miner.settings import Settings
+from stream_miner.times import END_OF_TIME, NO_TIME
+from stream_miner.windows.batch import Batch
+from stream_miner.windows.held import OFFSET_BITS, HeldEvents
+from stream_miner.windows.schedule import Schedule, Window
+
+
+class CountSchedule(Schedule):
+    def __init__(self, settings: Settings, held: HeldEvents) -> None:
+        super().__init__(settings, held)
+        # The rows not yet let in, in their order of turn, and the time at which each may be.
+        self._waiting: Int64s = np.empty(0, np.int64)
+        self._turns_us: Int64s = np.empty(0, np.int64)
+        self._let_in_since_close = 0
+        self._floor_place = 0
+
+    def add(self, batch: Batch) -> None:
+        first = len(self._held)
+        super().add(batch)
+        rows = np.append(self._waiting, np.arange(first, len(self._held)))
+        turns_us = np.append(self._turns_us, self._held.times_us[first:])
+        # An event's turn comes no later than that of any behind it, so a stray holds nobody up.
+        own = np.flatnonzero(self._held.places[rows] >> OFFSET_BITS == batch.partition)[::-1]
+        turns_us[own] = np.minimum.accumulate(turns_us[own])
+        order = np.lexsort((self._held.places[rows], turns_us))
+        self._waiting, self._turns_us = rows[order], turns_us[order]
+
+    def _ready(self, clock_us: int) -> int:
+        return int(np.searchsorted(self._turns_us, clock_us, "right"))
+
+    def _let_in(self, events: int, final: bool) -> Window | None:
+        self._waiting, self._turns_us = self._waiting[events:], self._turns_us[events:]
+        self._let_in_since_close = 0 if final else self._let_in_since_close + events
+        eligible = self.needed()
+        eligible[self._waiting] = False
+        rows = self._held.last(self._window, eligible)
+        times_us, is_full = self._held.times_us[rows], np.count_nonzero(rows) == self._window
+        # Short of full with a floor means that older events were dropped, for a window yet to be reached.
+        if not len(times_us) or (not is_full and self.floor_us != NO_TIME):
+            return None
+        start_us = int(times_us.min())
+        if is_full:
+            self.floor_us = start_us
+            self._floor_place = int(self._held.places[rows & (self._held.times_us == start_us)].min())
+        return Window(rows, start_us, int(times_us.max()) + 1, final)
+
+    def closed(self, clock_us: int) -> Iterator[Window]:
+        while self._ready(clock_us) >= (due := self._slide - self._let_in_since_close):
+            window = self._let_in(due, final=True)
+            if window and self._last_closed.differs(window.rows):
+                self._last_closed.become(window.rows)
+                yield window
+
+    def skip_to_newest(self, clock_us: int) -> None:
+        closed = (self._let_in_since_close + self._ready(clock_us)) // self._slide
+        if closed > 1:
+            self._let_in((closed - 1) * self._slide - self._let_in_since_close, final=True)
+
+    def provisional(self, clock_us: int) -> Window | None:
+        return self._let_in(self._ready(clock_us), final=False)
+
+    def offsets(self) -> dict[int, int]:
+        places = np.sort(self._held.places[self._waiting])
+        partitions, firsts = np.unique(places >> OFFSET_BITS, return_index=True)
+        offsets = places[firsts] & (1 << OFFSET_BITS) - 1
+        return super().offsets() | dict(zip(partitions.tolist(), offsets.tolist(), strict=True))
+
+    def needed(self) -> Flags:
+        held = self._held
+        needed = (held.times_us > self.floor_us) | (held.times_us == self.floor_us) & (held.places >= self._floor_place)
+        needed[self._waiting] = True
+        return needed
+
+    def keep(self, rows: Flags) -> None:
+        super().keep(rows)
+        self._waiting = starts_of(rows)[self._waiting]
+
+    def start_after(self, start_us: int, closed_end_us: int, baskets: int) -> None:
+        if baskets >= self._window:
+            self.floor_us = start_us
+
+    def start_from_floor(self, floor_us: int) -> None:
+        self.floor_us = max(self.floor_us, floor_us)
+
+    def again(self, start_us: int, end_us: int, final: bool) -> Window | None:
+        window = self._let_in(self._ready(END_OF_TIME), final=True)
+        if window and final:
+            self._last_closed.become(window.rows)
+        return window and window._replace(final=final)

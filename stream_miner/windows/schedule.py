@@ -1,0 +1,78 @@
+"""What windows by time and windows by count have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_miner.mining.baskets import Flags
+from stream_miner.settings import Settings
+from stream_miner.times import NO_TIME
+from stream_miner.windows.batch import Batch
+from stream_miner.windows.held import HeldEvents, Remembered
+
+
+class Window(NamedTuple):
+    rows: Flags
+    start_us: int
+    end_us: int
+    final: bool
+
+
+class Schedule(ABC):
+    """Says which window is due. The clock is passed in."""
+
+    def __init__(self, settings: Settings, held: HeldEvents) -> None:
+        self._window, self._slide = settings.window.size, settings.slide.size
+        self._held = held
+        self._last_closed = Remembered()
+        # No window to come has an event from before this time.
+        self.floor_us = NO_TIME
+        # The end of the newest window by time that can no longer close.
+        self.closed_end_us: int | None = None
+        self._cursors: dict[int, int] = {}
+
+    def add(self, batch: Batch) -> None:
+        self._cursors[batch.partition] = batch.next_offset
+        # A batch that no window can use is not worth holding, which makes a long rebuild cheap.
+        if len(batch) and batch.newest_us >= self.floor_us:
+            self._held.add(batch)
+
+    def offsets(self) -> dict[int, int]:
+        """For each partition, the first offset that the last window given did not take into account."""
+        return dict(self._cursors)
+
+    def needed(self) -> Flags:
+        return self._held.times_us >= self.floor_us
+
+    def keep(self, rows: Flags) -> None:
+        self._last_closed.keep(rows)
+
+    def _earliest_us(self, since_us: int, otherwise_us: int) -> int:
+        times_us = self._held.times_us
+        return int(np.min(times_us, initial=otherwise_us, where=times_us >= since_us))
+
+    @abstractmethod
+    def closed(self, clock_us: int) -> Iterator[Window]:
+        """Each window that has closed since the last call, if its baskets differ from the one before."""
+
+    @abstractmethod
+    def skip_to_newest(self, clock_us: int) -> None:
+        """Pass over all closed windows but the newest."""
+
+    @abstractmethod
+    def provisional(self, clock_us: int) -> Window | None:
+        """A window that covers everything up to the clock, once all closed ones are out."""
+
+    @abstractmethod
+    def start_after(self, start_us: int, closed_end_us: int, baskets: int) -> None:
+        """Before any batch: take up after a published window with this start and size."""
+
+    @abstractmethod
+    def start_from_floor(self, floor_us: int) -> None:
+        """Before any batch: events before this time are gone, so give no window that could have one."""
+
+    @abstractmethod
+    def again(self, start_us: int, end_us: int, final: bool) -> Window | None:
+        """The published window once more, when the batches below its offsets are in, if it is still whole."""
