@@ -1,0 +1,149 @@
+"""What the layouts need from a CSV file or a data frame: named columns, each as codes and distinct values."""
+
+import re
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_miner.errors import InputError
+from stream_miner.mining.baskets import Baskets, Flags, Int64s, item_name
+
+_YES = {"1", "1.0", "true", "t", "yes", "y", "x", "wahr", "vrai"}
+_NO = {"0", "0.0", "false", "f", "no", "n", "", "?", "falsch", "faux"}
+MARKS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
+
+
+@dataclass(frozen=True)
+class Column:
+    """Row `r` holds `values[codes[r]]`. The values are distinct, and Python visits them, never the rows.
+
+    Integers stay in an array, so that a million ids become text only if someone asks.
+    """
+
+    codes: NDArray[Any]
+    values: Sequence[object] | NDArray[np.integer]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        if isinstance(self.values, np.ndarray):
+            return list(map(str, self.values.tolist()))
+        return [value.strip() if type(value) is str else _text(value) for value in self.values]
+
+    def filled(self) -> Flags:
+        if isinstance(self.values, np.ndarray) or all(self.texts):
+            return np.ones(len(self.codes), np.bool_)
+        return self.spread(list(map(bool, self.texts)))
+
+    def spread(self, flag_of_value: Sequence[bool]) -> Flags:
+        flags: Flags = np.array(flag_of_value, np.bool_)[self.codes]
+        return flags
+
+    def trimmed(self) -> "Column":
+        """With one code for values that read the same, such as 7, "7" and " 7"."""
+        if isinstance(self.values, np.ndarray) or self.texts == self.values:
+            return self
+        code_of: dict[str, int] = {}
+        merged = np.array([code_of.setdefault(text, len(code_of)) for text in self.texts], np.int32)
+        return Column(merged[self.codes], list(code_of))
+
+    def as_baskets(self, starts: Int64s | None = None) -> Baskets:
+        """These rows as items, in baskets that begin at `starts`, or else one to a basket."""
+        values = self.texts if isinstance(self.values, np.ndarray) else self.values
+        return Baskets.from_codes(
+            np.arange(len(self.codes) + 1) if starts is None else starts, self.codes, values
+        )
+
+
+def _text(value: object) -> str:
+    try:
+        return item_name(value)
+    except InputError:
+        return str(value)
+
+
+def combine(columns: Sequence[Column]) -> tuple[Int64s, list[tuple[str, ...]]]:
+    """Each row's code among the combinations of values that occur, and those combinations."""
+    codes = first_rows = np.zeros(len(columns[0].codes), np.int64)
+    for column in columns:
+        pairs = codes * len(column.values) + column.codes
+        _, first_rows, codes = np.unique(pairs, return_index=True, return_inverse=True)
+    parts = [np.array(column.texts, object)[column.codes[first_rows]] for column in columns]
+    return codes, list(zip(*parts, strict=True))
+
+
+def run_starts(codes: NDArray[Any]) -> Int64s:
+    """Where each run of equal codes begins."""
+    is_start = np.ones(len(codes), np.bool_)
+    is_start[1:] = codes[1:] != codes[:-1]
+    return np.flatnonzero(is_start)
+
+
+def gather(rows: Sequence[NDArray[Any]], codes: Sequence[NDArray[Any]], size: int, values: Any) -> Baskets:
+    """Baskets from items that come column by column, each with the row that holds it."""
+    all_rows, all_codes = (np.concatenate([np.zeros(0, np.int64), *parts]) for parts in (rows, codes))
+    order = np.argsort(all_rows, kind="stable")
+    return Baskets.from_codes(np.searchsorted(all_rows[order], np.arange(size + 1)), all_codes[order], values)
+
+
+class Table(ABC):
+    """Rows under column names. A column with no heading has a blank name."""
+
+    names: list[str]
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def column(self, index: int) -> Column: ...
+
+    @abstractmethod
+    def cells(self, indices: Sequence[int]) -> Baskets:
+        """A basket a row, with an item from each of these columns."""
+
+    @abstractmethod
+    def place(self, row: int) -> str:
+        """Where the user finds this row."""
+
+    def holds_lists(self, index: int) -> bool:
+        return False
+
+    def lists(self, index: int) -> tuple[Baskets, Flags]:
+        """A column that `holds_lists`, and which of its rows are not null."""
+        raise NotImplementedError
+
+    def marked_rows(self, index: int) -> NDArray[Any]:
+        """The rows that say yes in a one-hot column."""
+        column = self.column(index)
+        marks = [MARKS.get(text.lower()) for text in column.texts]
+        if None in marks:
+            row = int(column.spread([mark is None for mark in marks]).argmax())
+            raise InputError(
+                f"{self.place(row)}: {column.texts[column.codes[row]]!r} under {self.names[index]!r} is not "
+                "1, 0, true or false; correct it, or name a column that is no item with "
+                "--id-field or --time-field"
+            )
+        return np.flatnonzero(column.spread([bool(mark) for mark in marks]))
+
+
+def find_column(names: Sequence[str], field: str) -> int | None:
+    """The column of this name, or failing that the one that differs only in case, spaces or punctuation."""
+    found = [index for index, name in enumerate(names) if name == field]
+    if not found and (key := _loose(field)):
+        found = [index for index, name in enumerate(names) if _loose(name) == key]
+    if len(found) > 1:
+        raise InputError(f"columns {found[0] + 1} and {found[1] + 1} are both called {field!r}; rename one")
+    return found[0] if found else None
+
+
+def _loose(name: str) -> str:
+    return re.sub(r"[\s_.-]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def list_names(names: Sequence[str]) -> str:
+    return ", ".join(repr(name[:40]) for name in names[:25]) + (", ..." if len(names) > 25 else "")

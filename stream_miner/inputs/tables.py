@@ -1,0 +1,173 @@
+"""Baskets from a pandas data frame or any Arrow table, with no Python object for each item."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from stream_miner.errors import InputError
+from stream_miner.inputs.columns import Column, Table, gather, run_starts
+from stream_miner.inputs.events import Events
+from stream_miner.inputs.layouts import read_layout
+from stream_miner.mining.baskets import Baskets, Flags, item_name, starts_of
+from stream_miner.settings import Settings
+
+_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+
+
+def read_table(table: Any, settings: Settings, *, with_ids: bool = True) -> Events:
+    """A caller that needs only the baskets saves the making of their ids, which are then blank."""
+    try:
+        columns = _Frame(table, settings) if hasattr(table, "iloc") else _Arrow(table)
+        return read_layout(columns, settings, with_ids=with_ids)
+    except InputError as error:
+        raise InputError(_with_keywords(str(error))) from None
+
+
+def _with_keywords(message: str) -> str:
+    """Whoever passes a table writes `id_field`, not `--id-field`."""
+    message = re.sub(r"--layout (\w+)", r"layout='\1'", message)
+    return re.sub(r"--(id|items|time)-(field|format)", r"\1_\2", message)
+
+
+class _Arrays(Table):
+    """Columns that Arrow can hold."""
+
+    @abstractmethod
+    def array(self, index: int) -> Any: ...
+
+    def place(self, row: int) -> str:
+        return f"row {row}"
+
+    def column(self, index: int) -> Column:
+        return _encode(self.array(index))
+
+    def cells(self, indices: Sequence[int]) -> Baskets:
+        columns = [self.column(index).as_baskets() for index in indices]
+        shifts = starts_of(np.array([len(column.names) for column in columns]))
+        rows = [np.flatnonzero(np.diff(column.starts)) for column in columns]
+        codes = [column.items + shift for column, shift in zip(columns, shifts, strict=False)]
+        return gather(rows, codes, len(self), [name for column in columns for name in column.names])
+
+    def lists(self, index: int) -> tuple[Baskets, Flags]:
+        lists = self.array(index)
+        filled = _to_numpy(pc.is_valid(lists).cast(pa.uint8())).view(np.bool_)
+        lengths = np.zeros(len(lists), np.int64)
+        lengths[filled] = _to_numpy(pc.list_value_length(lists).drop_null())
+        return _encode(pc.list_flatten(lists)).as_baskets(starts_of(lengths)), filled
+
+    def marked_rows(self, index: int) -> NDArray[Any]:
+        if pa.types.is_boolean((marks := self.array(index)).type):
+            return _to_numpy(pc.indices_nonzero(marks)).astype(np.int64)
+        return super().marked_rows(index)
+
+
+class _Arrow(_Arrays):
+    def __init__(self, table: Any) -> None:
+        if not isinstance(table, pa.Table):
+            stream = pa.chunked_array(table)
+            is_rows = pa.types.is_struct(stream.type)
+            table = (
+                pa.Table.from_struct_array(stream) if is_rows else pa.Table.from_arrays([stream], ["items"])
+            )
+        self._table = table
+        self.names = [name.strip() for name in table.column_names]
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def array(self, index: int) -> Any:
+        return self._table.column(index)
+
+    def holds_lists(self, index: int) -> bool:
+        return _is_list(self.array(index).type)
+
+
+class _Frame(_Arrays):
+    """Converts only the columns that are read, since Arrow refuses some that pandas allows."""
+
+    def __init__(self, frame: Any, settings: Settings) -> None:
+        if frame.ndim == 1:
+            frame = frame.to_frame("items")
+        # After a groupby or a crosstab, the ids are in the index.
+        named = (*settings.id_field, settings.time_field, settings.items_field)
+        levels = [name for name in frame.index.names if name and name in named and name not in frame.columns]
+        self._frame = frame.reset_index(levels) if levels else frame
+        self._dtypes = list(self._frame.dtypes)
+        self.names = [str(name).strip() for name in self._frame.columns]
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    def array(self, index: int) -> Any:
+        series = self._frame.iloc[:, index]
+        if hasattr(series, "sparse"):
+            series = series.sparse.to_dense()
+        try:
+            return pa.array(series, from_pandas=True)
+        except (pa.ArrowException, OverflowError, TypeError):
+            # Text and numbers are mixed.
+            as_text = _item_names if self.holds_lists(index) else item_name
+            return pa.array(series.map(as_text, na_action="ignore"), from_pandas=True)
+
+    def holds_lists(self, index: int) -> bool:
+        if self._dtypes[index] != np.dtype(object):
+            return _is_list(getattr(self._dtypes[index], "pyarrow_dtype", pa.null()))
+        return any(isinstance(cell, _COLLECTIONS) for cell in self._frame.iloc[:, index].dropna().iloc[:1])
+
+    def marked_rows(self, index: int) -> NDArray[Any]:
+        if self._dtypes[index].kind == "b" and getattr(self._dtypes[index], "fill_value", True) == 0:
+            sparse = self._frame.iloc[:, index].array
+            return np.asarray(sparse.sp_index.to_int_index().indices[sparse.sp_values])
+        return super().marked_rows(index)
+
+
+def _item_names(cell: object) -> list[str]:
+    if not isinstance(cell, _COLLECTIONS):
+        raise InputError(f"{cell!r} is in a column of lists; make it a list too")
+    return [item_name(item) for item in cell]
+
+
+def _is_list(kind: Any) -> bool:
+    return pa.types.is_nested(kind) and hasattr(kind, "value_field")
+
+
+def _whole(array: Any) -> Any:
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
+def _to_numpy(numbers: Any) -> NDArray[Any]:
+    """Arrow's own `to_numpy` loads pandas."""
+    return np.from_dlpack(_whole(numbers))
+
+
+def _is_sorted(numbers: NDArray[Any]) -> bool:
+    return bool((numbers[1:] >= numbers[:-1]).all())
+
+
+def _encode(cells: Any) -> Column:
+    if not len(cells):
+        return Column(np.zeros(0, np.int32), [])
+    if pa.types.is_nested(cells.type):
+        raise InputError(f"cannot read {cells.type} as an item, an id or a time; name a plainer column")
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    if pa.types.is_integer(cells.type) and not cells.null_count and _is_sorted(numbers := _to_numpy(cells)):
+        # Ids mostly come in order, and hashing so many distinct ones would take most of the time.
+        starts = run_starts(numbers)
+        lengths = np.diff(starts, append=len(numbers))
+        return Column(np.arange(len(starts), dtype=np.int32).repeat(lengths), numbers[starts])
+    encoded = _whole(pc.dictionary_encode(cells, null_encoding="encode"))
+    codes, values = _to_numpy(encoded.indices), encoded.dictionary
+    if pa.types.is_integer(values.type) and not values.null_count:
+        return Column(codes, _to_numpy(values))
+    if pa.types.is_temporal(values.type) or pa.types.is_decimal(values.type):
+        values = values.cast(pa.string())
+    return Column(codes, values.to_pylist())
