@@ -73,6 +73,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     output_topic: Annotated[str, _about("Topic of rules.", pattern=_NAME)] = "rules"
     input_format: Annotated[Literal["json", "msgpack"], _about("Encoding of events.")] = "json"
     output_format: Annotated[Literal["json", "msgpack"], _about("Encoding of rules and summaries.")] = "json"
+    http: Annotated[Literal["off"], _about("The daemon opens no port.")] = "off"
 
     window: Annotated[Span, _about("A duration (30s, 5m, 1h, 7d) or a number of baskets.")] = Span(7 * DAY_US)
     slide: Annotated[Span, _about("Step between windows; 1% of a window by count.")] = Span(300 * SECOND_US)
@@ -93,6 +94,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     time_field: Annotated[str | None, _about("Field or column of the time.")] = None
     items_field: Annotated[str | None, _about("Field or column of the items.")] = None
     layout: Annotated[Literal["lines", "long", "onehot"] | None, _about("How a table holds baskets.")] = None
+    time_format: Annotated[
+        str | None, _about("Times in a table: day-first, month-first, excel, epoch or a strptime pattern.")
+    ] = None
 
     @property
     def summaries_topic(self) -> str:
