@@ -11,7 +11,16 @@ if TYPE_CHECKING:
     from stream_miner.mining.baskets import Baskets
     from stream_miner.topics.subscriber import Update, subscribe
 
-__all__ = ["Baskets", "InputError", "Result", "SlidingMiner", "StreamMinerError", "Update", "mine", "subscribe"]
+__all__ = [
+    "Baskets",
+    "InputError",
+    "Result",
+    "SlidingMiner",
+    "StreamMinerError",
+    "Update",
+    "mine",
+    "subscribe",
+]
 
 # Loaded on first use: a subscriber has no need of numba, nor `--help` of numpy.
 _HOMES = {

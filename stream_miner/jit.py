@@ -24,7 +24,9 @@ Part = TypeVar("Part")
 # numba misses an edit to a kernel that is called from another file. So only `mining/bits.py` is
 # called that way, and its contents, with the options here, name the cache folder.
 _SHARED = Path(__file__).read_bytes() + (Path(__file__).parent / "mining" / "bits.py").read_bytes()
-_CACHE = Path(numba.config.CACHE_DIR or user_cache_path("stream-miner")) / f"kernels-{xxh3_64_hexdigest(_SHARED)}"
+_CACHE = (
+    Path(numba.config.CACHE_DIR or user_cache_path("stream-miner")) / f"kernels-{xxh3_64_hexdigest(_SHARED)}"
+)
 
 _CORES = min(8, numba.config.NUMBA_NUM_THREADS)
 # Steps of about a nanosecond. Below this, waking a thread costs more than it saves.

@@ -164,7 +164,9 @@ def _check(settings: Settings) -> None:
     if not window.size or not slide.size:
         raise InputError("window and slide must be above zero")
     if window.timed != slide.timed:
-        raise InputError(f"window {window} and slide {slide} must both be durations, or both be basket counts")
+        raise InputError(
+            f"window {window} and slide {slide} must both be durations, or both be basket counts"
+        )
     if slide.size > window.size:
         raise InputError(f"slide {slide} is longer than window {window}, which would leave baskets out")
     if settings.grace.size and not settings.grace.timed:

@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from stream_miner.cli.options import FILES, MINING, WINDOWS, file_argument, limit_option, output_option, with_settings
+from stream_miner.cli.options import (
+    FILES,
+    MINING,
+    WINDOWS,
+    file_argument,
+    limit_option,
+    output_option,
+    with_settings,
+)
 from stream_miner.cli.printing import ITEMSET_COLUMNS, RULE_COLUMNS, print_rows, print_table
 from stream_miner.errors import InputError
 from stream_miner.settings import STREAM_DEFAULTS, Settings
@@ -24,7 +32,9 @@ log = logging.getLogger(__name__)
 @click.command()
 @file_argument
 @click.option("--find", type=click.Choice(["rules", "itemsets", "closed", "maximal"]), default="rules")
-@click.option("--explain", is_flag=True, help="Count with the hash tree, and show each pass on standard error.")
+@click.option(
+    "--explain", is_flag=True, help="Count with the hash tree, and show each pass on standard error."
+)
 @output_option
 @limit_option
 @with_settings(*MINING, *FILES)
@@ -65,7 +75,9 @@ def _explain(result: "Result") -> None:
     for length, done in enumerate(result.passes, 1):
         candidates = done.joined if done.candidates is None else done.candidates.size
         counts = (length, done.joined, done.joined - candidates, candidates, done.level.size)
-        tree = done.tree and f"depth {done.tree.depth}, nodes {done.tree.nodes:,}, leaves {done.tree.leaves:,}"
+        tree = (
+            done.tree and f"depth {done.tree.depth}, nodes {done.tree.nodes:,}, leaves {done.tree.leaves:,}"
+        )
         rows.append([*(f"{count:,}" for count in counts), tree or "-"])
     print_table(["pass", "joined", "pruned", "candidates", "frequent", "hash tree"], rows, sys.stderr)
 

@@ -46,7 +46,12 @@ def stack(data: Path | None, free_ports: bool, output: str) -> None:
 @with_settings(*WINDOWS, *MINING, *FILES, defaults=STREAM_DEFAULTS)
 @click.pass_obj
 def demo(
-    given: dict[str, object], settings: Settings, file: Path | None, seconds: float | None, rate: float | None, output: str
+    given: dict[str, object],
+    settings: Settings,
+    file: Path | None,
+    seconds: float | None,
+    rate: float | None,
+    output: str,
 ) -> None:
     """Local servers, the daemon and a simulated shop (or a file), with live updates on screen."""
     from concurrent.futures import ThreadPoolExecutor
@@ -73,7 +78,10 @@ def demo(
             log.setLevel(logging.INFO)
             stop = daemon.stop_on_signals()
             parts = _shop_checkouts(stop) if events is None else paced(events, rate, stop)
-            jobs = threads.submit(daemon.run, settings, "all", False, stop, quiet_logs), threads.submit(feed, settings, parts)
+            jobs = (
+                threads.submit(daemon.run, settings, "all", False, stop, quiet_logs),
+                threads.submit(feed, settings, parts),
+            )
             timer = Timer(seconds or 0, stop.set)
             if seconds is not None:
                 timer.start()

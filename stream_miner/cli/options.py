@@ -26,10 +26,15 @@ Command = Callable[..., None]
 
 file_argument = click.argument("file", type=click.Path(path_type=Path))
 output_option = click.option(
-    "--output", type=click.Choice(["table", "json", "csv"]), default="table", help="json is one object a line."
+    "--output",
+    type=click.Choice(["table", "json", "csv"]),
+    default="table",
+    help="json is one object a line.",
 )
 limit_option = click.option(
-    "--limit", type=click.IntRange(0), help="Most rows to print; 0 is all.  [default: 30 in a table, else all]"
+    "--limit",
+    type=click.IntRange(0),
+    help="Most rows to print; 0 is all.  [default: 30 in a table, else all]",
 )
 
 
@@ -40,14 +45,19 @@ def with_settings(*shown: str, defaults: Mapping[str, object] | None = None) -> 
         @functools.wraps(command)
         def run(config: Path | None, **arguments: Any) -> None:
             flags = {name: arguments.pop(name) for name in Settings.__struct_fields__}
-            given = _read_config(config) | {name: value for name, value in flags.items() if value not in (None, ())}
+            given = _read_config(config) | {
+                name: value for name, value in flags.items() if value not in (None, ())
+            }
             click.get_current_context().obj = given
             command(settings=load(given, defaults), **arguments)
 
         for field in reversed(msgspec.structs.fields(Settings)):
             _option(field, (defaults or {}).get(field.name, field.default), field.name in shown)(run)
         click.option(
-            "--config", type=click.Path(path_type=Path), envvar="STREAM_MINER_CONFIG", help="TOML file of settings."
+            "--config",
+            type=click.Path(path_type=Path),
+            envvar="STREAM_MINER_CONFIG",
+            help="TOML file of settings.",
         )(run)
         return run
 
@@ -62,13 +72,17 @@ class _Repeatable(click.types.StringParamType):
 def _option(field: msgspec.structs.FieldInfo, default: object, shown: bool) -> Callable[[Command], Command]:
     kind, *_, about = get_args(field.type)
     flag = "--" + field.name.replace("_", "-")
-    choices = [choice for part in (kind, *get_args(kind)) for choice in get_args(part) if isinstance(choice, str)]
+    choices = [
+        choice for part in (kind, *get_args(kind)) for choice in get_args(part) if isinstance(choice, str)
+    ]
     how: dict[str, Any] = {"metavar": "|".join(choices) or field.name.split("_")[-1].upper()}
     if kind is bool:
         flag, how = f"{flag}/--no-{flag[2:]}", {"default": None}
     elif default == ():
         how |= {"multiple": True, "type": _Repeatable()}
-    help_text = about.description + ("" if default in (None, ()) or kind is bool else f"  [default: {default}]")
+    help_text = about.description + (
+        "" if default in (None, ()) or kind is bool else f"  [default: {default}]"
+    )
     variable = f"STREAM_MINER_{field.name.upper()}"
     return click.option(flag, field.name, envvar=variable, help=help_text, hidden=not shown, **how)
 

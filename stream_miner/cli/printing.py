@@ -36,7 +36,9 @@ ITEMSET_COLUMNS: Columns = {
 }
 
 
-def print_rows(rows: Any, kind: type[msgspec.Struct], columns: Columns, output: str, limit: int | None = None) -> None:
+def print_rows(
+    rows: Any, kind: type[msgspec.Struct], columns: Columns, output: str, limit: int | None = None
+) -> None:
     """`rows` has a length, and yields structs of `kind`."""
     limit = (_TABLE_ROWS if limit is None and output == "table" else limit) or len(rows)
     shown = islice(rows, limit)
@@ -48,7 +50,9 @@ def print_rows(rows: Any, kind: type[msgspec.Struct], columns: Columns, output: 
     elif len(rows):
         print_table(list(columns), ([cell(row) for cell in columns.values()] for row in shown))
         if limit < len(rows):
-            click.echo(f"… and {len(rows) - limit:,} more; --limit 0, or --output json or csv, prints them all")
+            click.echo(
+                f"… and {len(rows) - limit:,} more; --limit 0, or --output json or csv, prints them all"
+            )
 
 
 def print_json(objects: Iterable[object]) -> None:

@@ -27,9 +27,13 @@ rate_option = click.option("--rate", type=click.FloatRange(0, min_open=True), he
 
 
 @click.command()
-@click.option("--role", type=click.Choice(["all", "ingest", "mine"]), default="all", help="The jobs of this worker.")
+@click.option(
+    "--role", type=click.Choice(["all", "ingest", "mine"]), default="all", help="The jobs of this worker."
+)
 @click.option("--until-idle", is_flag=True, help="Read to the input's end, publish everything, and exit.")
-@with_settings(*KAFKA, *REDIS, "input_format", "output_format", *WINDOWS, *MINING, *FIELDS, defaults=STREAM_DEFAULTS)
+@with_settings(
+    *KAFKA, *REDIS, "input_format", "output_format", *WINDOWS, *MINING, *FIELDS, defaults=STREAM_DEFAULTS
+)
 def run(settings: Settings, role: str, until_idle: bool) -> None:
     """The daemon: basket events in, rule updates out."""
     from stream_miner.service import daemon
@@ -72,7 +76,9 @@ def print_updates(settings: Settings, output: str, stopped: Callable[[], bool], 
 
     printer = UpdatePrinter(output)
     for update in follow(settings, stopped):
-        added = sorted(update.added, key=lambda rule: (-rule.lift, -rule.count, rule.antecedent, rule.consequent))
+        added = sorted(
+            update.added, key=lambda rule: (-rule.lift, -rule.count, rule.antecedent, rule.consequent)
+        )
         printer.print(update.summary, added, update.updated, update.removed, len(added))
         if once:
             return

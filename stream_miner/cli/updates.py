@@ -32,14 +32,18 @@ class UpdatePrinter:
             click.echo("\n".join(_lines(summary, added, removed, added_count)))
             return
         kinds = {"rule": chain(added, updated), "removed": removed, "window": [summary]}
-        objects = ({"kind": kind, **msgspec.structs.asdict(each)} for kind, group in kinds.items() for each in group)
+        objects = (
+            {"kind": kind, **msgspec.structs.asdict(each)} for kind, group in kinds.items() for each in group
+        )
         if self._output == "json":
             print_json(objects)
         else:
             print_csv(map(each.get, _CSV_FIELDS) for each in objects)
 
 
-def _lines(summary: Summary, added: Iterable[RuleRecord], removed: Sequence[RuleKey], added_count: int) -> Iterator[str]:
+def _lines(
+    summary: Summary, added: Iterable[RuleRecord], removed: Sequence[RuleKey], added_count: int
+) -> Iterator[str]:
     yield click.style(str(summary), bold=True)
     for rule in islice(added, _LISTED):
         measures = f"confidence {rule.confidence:4.0%}  lift {rule.lift:5.1f}  count {rule.count:,}"

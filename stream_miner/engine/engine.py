@@ -149,7 +149,9 @@ class Engine:
             too_late=self._too_late,
             max_length=settings.max_length,
             complete=window.start_us > self._lost_until_us,
-            offsets={settings.input_topic: {str(partition): offsets[partition] for partition in sorted(offsets)}},
+            offsets={
+                settings.input_topic: {str(partition): offsets[partition] for partition in sorted(offsets)}
+            },
             closed_until=None if schedule.closed_end_us is None else format_time(schedule.closed_end_us),
         )
         self._too_late = 0

@@ -27,7 +27,9 @@ class WindowMiner:
 
     def mine_within_budget(self) -> Result:
         result = mine_or_raise_count(self.counts, self._settings, self.last_count)
-        self.last_count = result.min_count if result.min_count > self._settings.count_for(result.baskets) else 1
+        self.last_count = (
+            result.min_count if result.min_count > self._settings.count_for(result.baskets) else 1
+        )
         return result
 
     def mine_or_refuse(self, with_rules: bool = False) -> Result:

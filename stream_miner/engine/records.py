@@ -102,7 +102,9 @@ class Changes:
         return len(self.added) + len(self.updated) + len(self.removed) + len(self.withdrawn)
 
 
-def rule_records(rules: NamedRules, change: Literal["added", "updated"], summary: Summary) -> Iterator[RuleRecord]:
+def rule_records(
+    rules: NamedRules, change: Literal["added", "updated"], summary: Summary
+) -> Iterator[RuleRecord]:
     stamp = change, summary.version, summary.window_start, summary.window_end
     return (RuleRecord(None, *fields, *stamp) for fields in rules.rows())  # type: ignore[call-arg]
 

@@ -39,7 +39,9 @@ class Result:
 
     @cached_property
     def itemsets(self) -> Itemsets:
-        return Itemsets(self.baskets, self._names, [Counted(level.rows, level.counts) for level in self._levels])
+        return Itemsets(
+            self.baskets, self._names, [Counted(level.rows, level.counts) for level in self._levels]
+        )
 
     @cached_property
     def rules(self) -> Rules:
@@ -66,8 +68,13 @@ class Result:
         kept: list[Flags] = [np.ones(level.size, np.bool_) for level in self._levels]
         for keep, below, level in zip(kept, self._levels, self._levels[1:], strict=False):
             subsets = level.subsets
-            keep[subsets[below.counts[subsets] == level.counts[:, None]] if same_count_only else subsets] = False
-        groups = [Counted(level.rows[keep], level.counts[keep]) for level, keep in zip(self._levels, kept, strict=True)]
+            keep[subsets[below.counts[subsets] == level.counts[:, None]] if same_count_only else subsets] = (
+                False
+            )
+        groups = [
+            Counted(level.rows[keep], level.counts[keep])
+            for level, keep in zip(self._levels, kept, strict=True)
+        ]
         return Itemsets(self.baskets, self._names, groups)
 
 

@@ -110,7 +110,9 @@ class EventCodec:
     def _id_of(self, event: Any) -> str:
         if len(self._id_parts) == 1:
             return "" if event.id0 is None else str(event.id0).strip()
-        parts = ["" if (part := getattr(event, name)) is None else str(part).strip() for name in self._id_parts]
+        parts = [
+            "" if (part := getattr(event, name)) is None else str(part).strip() for name in self._id_parts
+        ]
         return compound_id(parts) if all(parts) else ""
 
     def encode(self, events: Events) -> list[bytes]:

@@ -92,7 +92,9 @@ class Apriori:
     def _count_with_tree(self, candidates: Candidates) -> TreeShape:
         new = np.flatnonzero(candidates.counts == UNCOUNTED)
         starts = np.searchsorted(new, candidates.starts)
-        tree = HashTree(Candidates(candidates.prefixes, starts, candidates.last[new], np.zeros(len(new), np.int32)))
+        tree = HashTree(
+            Candidates(candidates.prefixes, starts, candidates.last[new], np.zeros(len(new), np.int32))
+        )
         baskets = self._counts.log.select(np.flatnonzero(self._counts.inside), self._frequent)
         tree.add(*baskets, 1, len(self._frequent))
         candidates.counts[new] = tree.candidates.counts

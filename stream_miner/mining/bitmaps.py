@@ -25,7 +25,9 @@ class PairBitmaps:
     A family is a frequent item with the pairs in which it is the rarer one.
     """
 
-    def __init__(self, log: BasketLog, items: Level, pairs: Level, holders: Callable[[Int64s], Holders]) -> None:
+    def __init__(
+        self, log: BasketLog, items: Level, pairs: Level, holders: Callable[[Int64s], Holders]
+    ) -> None:
         self._log, self._items, self._pairs, self._holders = log, items, pairs, holders
         self._family_of = np.empty(len(log.names), np.int32)
         self._family_of[items.last] = np.arange(items.size)
@@ -71,7 +73,9 @@ class PairBitmaps:
 
     def _count(self, candidates: Candidates, prefixes: Int64s, families: Int32s) -> None:
         def count(first: int, end: int) -> None:
-            shared = np.empty((candidates.length, int(self._widths[families[first:end]].max(initial=0))), np.uint64)
+            shared = np.empty(
+                (candidates.length, int(self._widths[families[first:end]].max(initial=0))), np.uint64
+            )
             place_of = np.empty(len(self._family_of), np.int64)
             pairs = self._pairs.starts, self._pairs.last, self._widths, self._first_word, self._words
             _count(prefixes[first:end], families[first:end], *candidates, *pairs, place_of, shared)

@@ -42,7 +42,9 @@ def _prefetch(context: Any, array: Any, index: Any) -> Any:
 
 
 overload(popcount, jit_options={"_nrt": False})(lambda word: lambda word: _ctpop(word))
-overload(prefetch, jit_options={"_nrt": False})(lambda array, index: lambda array, index: _prefetch(array, index))
+overload(prefetch, jit_options={"_nrt": False})(
+    lambda array, index: lambda array, index: _prefetch(array, index)
+)
 
 
 @kernel

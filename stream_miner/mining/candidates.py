@@ -35,7 +35,9 @@ def join_and_prune(level: Level, limit: int) -> Candidates:
     # The kernel checks the limit between prefixes, and one prefix has at most `highest_item` extensions.
     last = np.empty(min(limit, count_joined(level)) + highest_item + 1, np.int32)
     sibling_of = np.full(highest_item + 1, -1, np.int32)
-    size = _join_and_prune(level.subsets, level.starts, level.popular, level.last, limit, sibling_of, starts, last)
+    size = _join_and_prune(
+        level.subsets, level.starts, level.popular, level.last, limit, sibling_of, starts, last
+    )
     if size > limit:
         raise OverBudgetError("max_candidates")
     last.resize(size, refcheck=False)

@@ -152,7 +152,9 @@ class WindowCounts:
                 self._add_pairs(self.log.select(part, tracked), 1, tracked)
         return self._pairs
 
-    def count_pairs(self, items: Level, frequent: Flags, min_count: int, limit: int) -> tuple[Candidates, int]:
+    def count_pairs(
+        self, items: Level, frequent: Flags, min_count: int, limit: int
+    ) -> tuple[Candidates, int]:
         """Pairs from scratch, as `pairs.count_pairs` gives them."""
         if self._scanned is None or (frequent > self._scanned[0]).any():
             rows = np.flatnonzero(self.inside)

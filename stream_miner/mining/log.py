@@ -200,7 +200,9 @@ def _keep_rows(starts: Int64s, items: Int32s, rows: Flags) -> int:
 
 
 @kernel
-def _select(starts: Int64s, items: Int32s, rows: Int64s, wanted: Flags, out_starts: Int64s, out: Int32s) -> None:
+def _select(
+    starts: Int64s, items: Int32s, rows: Int64s, wanted: Flags, out_starts: Int64s, out: Int32s
+) -> None:
     size = 0
     for at, row in enumerate(rows):
         for item in items[starts[row] : starts[row + 1]]:

@@ -79,13 +79,19 @@ class PairTable:
         entries = entries[: _refresh(self._slots, entries, self._floor)]
         self._risen = [entries]
         entries = entries[entries & _COUNT_MASK >= min_count]
-        starts = np.append(np.searchsorted(entries, items.last.astype(np.int64) << _RARER_SHIFT), len(entries))
+        starts = np.append(
+            np.searchsorted(entries, items.last.astype(np.int64) << _RARER_SHIFT), len(entries)
+        )
         partners = entries >> _COUNT_BITS & _ITEM_MASK
-        return Candidates(items.rows, starts, partners.astype(np.int32), (entries & _COUNT_MASK).astype(np.int32))
+        return Candidates(
+            items.rows, starts, partners.astype(np.int32), (entries & _COUNT_MASK).astype(np.int32)
+        )
 
     def seen_among(self, wanted: Flags) -> int:
         entries = self._with_count(1)
-        return int(np.count_nonzero(wanted[entries >> _RARER_SHIFT] & wanted[entries >> _COUNT_BITS & _ITEM_MASK]))
+        return int(
+            np.count_nonzero(wanted[entries >> _RARER_SHIFT] & wanted[entries >> _COUNT_BITS & _ITEM_MASK])
+        )
 
 
 @kernel

@@ -25,7 +25,9 @@ def count_pairs(
         found = np.empty(min(limit, (end - first) * end) + items.size + _BLOCK, np.int64)
         tally = np.zeros(len(is_frequent), np.int32)
         source = log.starts, log.items, *holders
-        size, seen = _count(items.last[first:end], *source, is_frequent, min_count, limit, tally, sizes[first:], found)
+        size, seen = _count(
+            items.last[first:end], *source, is_frequent, min_count, limit, tally, sizes[first:], found
+        )
         return found[:size], seen
 
     # An item's baskets hold more items before it the rarer it is.
@@ -35,7 +37,9 @@ def count_pairs(
     if seen > limit:
         raise OverBudgetError("max_candidates")
     found = np.concatenate([part for part, _ in parts])
-    return Candidates(items.rows, starts_of(sizes), (found >> 32).astype(np.int32), found.astype(np.int32)), seen
+    return Candidates(
+        items.rows, starts_of(sizes), (found >> 32).astype(np.int32), found.astype(np.int32)
+    ), seen
 
 
 @kernel
@@ -75,7 +79,9 @@ def _count(
 
 
 @kernel
-def _collect_by_scan(item: int, is_frequent: Flags, min_count: int, tally: Int32s, found: Int64s) -> tuple[int, int]:
+def _collect_by_scan(
+    item: int, is_frequent: Flags, min_count: int, tally: Int32s, found: Int64s
+) -> tuple[int, int]:
     size = seen = 0
     for first in range(0, item, _BLOCK):
         counts, frequent = tally[first:], is_frequent[first:]

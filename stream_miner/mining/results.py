@@ -79,7 +79,10 @@ class Itemsets:
         """The names, sorted by code point, of the itemsets with these ascending numbers."""
         starts = starts_of(np.array([len(group.counts) for group in self.by_length], np.int64))
         parts = np.split(numbers, np.searchsorted(numbers, starts[1:-1]))
-        groups = [group.rows[part - start] for group, part, start in zip(self.by_length, parts, starts, strict=False)]
+        groups = [
+            group.rows[part - start]
+            for group, part, start in zip(self.by_length, parts, starts, strict=False)
+        ]
         used = np.zeros(len(self.names), np.bool_)
         for rows in groups:
             used[rows] = True
@@ -135,7 +138,9 @@ class NamedRules:
                 yield Rule(None, *fields)
 
     def take(self, rules: NDArray[Any]) -> "NamedRules":
-        return NamedRules(self.sides, self.antecedents[rules], self.consequents[rules], self.integers[:, rules])
+        return NamedRules(
+            self.sides, self.antecedents[rules], self.consequents[rules], self.integers[:, rules]
+        )
 
     def strongest_first(self) -> Int64s:
         """By lift, then count, then name: an order that depends on nothing but the rules."""

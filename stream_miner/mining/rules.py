@@ -76,10 +76,19 @@ def _grow(
         union = rules[rule, _UNION]
         for position in range(rules[rule, _NEXT], length):
             antecedent = antecedent_subsets[rules[rule, _ANTECEDENT], position - moved]
-            if np.int64(counts[union]) * denominator - np.int64(shorter_counts[antecedent]) * numerator >= margin:
+            if (
+                np.int64(counts[union]) * denominator - np.int64(shorter_counts[antecedent]) * numerator
+                >= margin
+            ):
                 item = unions[union, position]
-                grown[size, _UNION], grown[size, _ANTECEDENT], grown[size, _NEXT] = union, antecedent, position + 1
-                grown[size, _CONSEQUENT] = find_extension(starts, popular, last, rules[rule, _CONSEQUENT], item)
+                grown[size, _UNION], grown[size, _ANTECEDENT], grown[size, _NEXT] = (
+                    union,
+                    antecedent,
+                    position + 1,
+                )
+                grown[size, _CONSEQUENT] = find_extension(
+                    starts, popular, last, rules[rule, _CONSEQUENT], item
+                )
                 size += 1
         if size > limit:
             break

@@ -108,7 +108,10 @@ class Cursor:
                 max(read.newest_us for read in run),
                 run[0].merges + 1,
             )
-            fits = merged.size <= _MOST_MERGED_ITEMS and merged.newest_us - merged.oldest_us <= self._longest_merge_us
+            fits = (
+                merged.size <= _MOST_MERGED_ITEMS
+                and merged.newest_us - merged.oldest_us <= self._longest_merge_us
+            )
             if not (fits and self._batches.merge(epoch, [read.first_offset for read in run])):
                 return
             self._read[-_MERGE_AT_ONCE:] = [merged]

@@ -19,7 +19,9 @@ Role = Callable[[Settings, Event, bool], None]
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.1, 5.0
 
 
-def run(settings: Settings, role: str, until_idle: bool, stop: Event, set_up_logs: Callable[[], None]) -> None:
+def run(
+    settings: Settings, role: str, until_idle: bool, stop: Event, set_up_logs: Callable[[], None]
+) -> None:
     if role == "ingest":
         from stream_miner.service.ingest import ingest
 

@@ -52,7 +52,9 @@ def ingest(settings: Settings, stop: Event, until_idle: bool) -> None:
 
 
 class _Worker:
-    def __init__(self, settings: Settings, store: Store, reader: InputReader, rejected: RejectedWriter) -> None:
+    def __init__(
+        self, settings: Settings, store: Store, reader: InputReader, rejected: RejectedWriter
+    ) -> None:
         self._store, self._reader, self._rejected = store, reader, rejected
         self._codec = EventCodec(settings)
         self._rejected_topic = settings.rejected_topic
@@ -77,12 +79,21 @@ class _Worker:
         for partition, offset in self._reader.offsets.items():
             head = self._store.batches(partition).head()
             if head.next_offset != offset:
-                log.warning("Redis has partition %d up to offset %d, not %d", partition, head.next_offset, offset)
+                log.warning(
+                    "Redis has partition %d up to offset %d, not %d", partition, head.next_offset, offset
+                )
                 self._reader.place(partition, head.next_offset)
-            self._reader.hold(partition, hold_back and head.next_offset - head.miner_cursor > MOST_UNREAD_EVENTS)
+            self._reader.hold(
+                partition, hold_back and head.next_offset - head.miner_cursor > MOST_UNREAD_EVENTS
+            )
         self._reader.commit()
         if self._unreported:
-            log.warning("sent %d event(s) to %s; the last: %s", self._unreported, self._rejected_topic, self._last_reason)
+            log.warning(
+                "sent %d event(s) to %s; the last: %s",
+                self._unreported,
+                self._rejected_topic,
+                self._last_reason,
+            )
             self._unreported = 0
 
 
@@ -96,14 +107,20 @@ def to_batch(stretch: Stretch, codec: EventCodec) -> tuple[Batch, dict[int, str]
     # Against the record's time, not the clock's, so that a rebuild decides the same way.
     is_dated = written_us >= 0
     refusals = {
-        "the event is stamped over an hour after its Kafka record": is_dated & (times_us > written_us + HOUR_US),
+        "the event is stamped over an hour after its Kafka record": is_dated
+        & (times_us > written_us + HOUR_US),
         "neither the event nor its Kafka record has a time": ~is_dated & (events.times_us == NO_TIME),
     }
     for reason, refused in refusals.items():
         reasons |= dict.fromkeys(places[refused].tolist(), reason)
     if len(reasons) + len(places) > len(records):
         kept = np.flatnonzero(~np.logical_or.reduce(list(refusals.values())))
-        events, places, written_us, times_us = events.take(kept), places[kept], written_us[kept], times_us[kept]
+        events, places, written_us, times_us = (
+            events.take(kept),
+            places[kept],
+            written_us[kept],
+            times_us[kept],
+        )
     batch = Batch(
         stretch.partition,
         stretch.first_offset,

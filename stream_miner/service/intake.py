@@ -41,7 +41,9 @@ class Intake:
         self._described_at = time.monotonic()
         for partition in topic.partitions:
             if partition not in self._cursors:
-                self._cursors[partition] = Cursor(partition, self._store.batches(partition), self._settings.window)
+                self._cursors[partition] = Cursor(
+                    partition, self._store.batches(partition), self._settings.window
+                )
                 self._last_basket_at[partition] = self._described_at
 
     @property
@@ -117,7 +119,9 @@ class Intake:
     def _look_at_ends(self, engine: Engine) -> None:
         self._describe_when_due(engine)
         first_look, was_behind = self._look.at < 0, self.behind
-        self._look = _Look(time.monotonic(), engine.clock.times_us(), self._admin.input_ends(list(self._cursors)))
+        self._look = _Look(
+            time.monotonic(), engine.clock.times_us(), self._admin.input_ends(list(self._cursors))
+        )
         if first_look or not was_behind:
             self._backlog_ends = self._look.ends
 
@@ -126,7 +130,8 @@ class Intake:
         idle = [
             partition
             for partition, end in look.ends.items()
-            if self._cursors[partition].offset >= end and self._last_basket_at[partition] < look.at - IDLE_AFTER_S
+            if self._cursors[partition].offset >= end
+            and self._last_basket_at[partition] < look.at - IDLE_AFTER_S
         ]
         if idle:
             engine.clock.advance(look.times_us, idle)

@@ -85,7 +85,9 @@ class _Miner:
             is_due = finishing or (intake.quiet and not settled and time.monotonic() >= self._provisional_at)
             if is_due and not self._stop.is_set() and (update := engine.provisional_update()):
                 self._publish(update)
-                self._provisional_at = time.monotonic() + (len(update.changes) + 1) / PROVISIONAL_RECORDS_A_SECOND
+                self._provisional_at = (
+                    time.monotonic() + (len(update.changes) + 1) / PROVISIONAL_RECORDS_A_SECOND
+                )
             settled = intake.all_idle and (settled or is_due)
             self._tidy(now=finishing)
             if finishing:

@@ -4,7 +4,16 @@ from stream_miner.settings import Settings
 from stream_miner.store.store import Store
 from stream_miner.topics.admin import Admin
 
-_FROM_SUMMARY = ("version", "final", "complete", "window_start", "window_end", "baskets", "min_count", "rules")
+_FROM_SUMMARY = (
+    "version",
+    "final",
+    "complete",
+    "window_start",
+    "window_end",
+    "baskets",
+    "min_count",
+    "rules",
+)
 
 
 def read_status(settings: Settings) -> dict[str, object]:

@@ -69,7 +69,9 @@ class StoredBatches:
 
     @redis_errors()
     def head(self) -> Head:
-        next_offset, epoch, cursor, floor_us = self._client.hmget(self._key, "next", "epoch", "cursor", "floor")
+        next_offset, epoch, cursor, floor_us = self._client.hmget(
+            self._key, "next", "epoch", "cursor", "floor"
+        )
         return Head(int(next_offset or 0), epoch, int(cursor or 0), int(floor_us or NO_TIME))
 
     @redis_errors()
@@ -115,7 +117,9 @@ class StoredBatches:
         if not all(packed):
             return False
         merged = pack_batch(Batch.concatenate([unpack_batch(each) for each in packed]))
-        sizes = [value for first, each in zip(first_offsets, packed, strict=True) for value in (first, len(each))]
+        sizes = [
+            value for first, each in zip(first_offsets, packed, strict=True) for value in (first, len(each))
+        ]
         return bool(self._merge([self._key], [epoch, merged, *sizes]))
 
     @redis_errors()

@@ -54,7 +54,9 @@ class Store:
                     f"not {value or 'unset'}: run `stream-miner reset` to rebuild them from Kafka, or use another name"
                 )
         if stored["input_topic_id"] != input_topic_id:
-            log.warning("topic %s was deleted and made again: its earlier baskets are dropped", settings.input_topic)
+            log.warning(
+                "topic %s was deleted and made again: its earlier baskets are dropped", settings.input_topic
+            )
             self.reset()
             self.claim(input_topic_id)
 

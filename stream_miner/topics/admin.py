@@ -15,9 +15,10 @@ from stream_miner.topics.clients import TIMEOUT_S, admin_client, kafka_errors
 log = logging.getLogger(__name__)
 
 MAX_REJECTED_BYTES = 16 * 2**20
-_DAY_MS = DAY_US // MILLISECOND_US
 # The active segment is never compacted, and a new subscriber reads all of it.
 _COMPACTED = {"cleanup.policy": "compact", "segment.ms": "600000", "segment.bytes": str(32 * 2**20)}
+# How long records escape compaction, so that a subscriber this far behind still sees every update.
+_RULES_HISTORY_MS, _SUMMARIES_HISTORY_MS = 600_000, DAY_US // MILLISECOND_US
 
 
 class InputTopic(NamedTuple):
@@ -54,9 +55,14 @@ class Admin:
     def ensure_outputs(self) -> None:
         settings = self._settings
         self._ensure(settings.rejected_topic, 1, {"max.message.bytes": str(MAX_REJECTED_BYTES + 2**20)})
-        history = {"min.compaction.lag.ms": str(_DAY_MS)}
-        for topic, configs in ((settings.output_topic, _COMPACTED), (settings.summaries_topic, _COMPACTED | history)):
-            policy = self._ensure(topic, 1, configs)["cleanup.policy"]
+        histories_ms = {
+            settings.output_topic: _RULES_HISTORY_MS,
+            settings.summaries_topic: _SUMMARIES_HISTORY_MS,
+        }
+        for topic, history_ms in histories_ms.items():
+            policy = self._ensure(topic, 1, _COMPACTED | {"min.compaction.lag.ms": str(history_ms)})[
+                "cleanup.policy"
+            ]
             partitions = len((self._describe(topic) or {}).get("partitions", ()))
             if policy != "compact" or partitions != 1:
                 raise InputError(
@@ -95,11 +101,18 @@ class Admin:
         described = self._describe(self._settings.input_topic)
         if described is None:
             return None
-        return InputTopic(str(described["topic_id"]), sorted(p["partition_index"] for p in described["partitions"]))
+        return InputTopic(
+            str(described["topic_id"]), sorted(p["partition_index"] for p in described["partitions"])
+        )
 
     @kafka_errors()
     def input_ends(self, partitions: list[int]) -> dict[int, int]:
         """The offset that a reader of each partition reaches once it has all that is committed."""
-        specs = {TopicPartition(self._settings.input_topic, partition): OffsetSpec.LATEST for partition in partitions}
-        ends = self._client.list_partition_offsets(specs, IsolationLevel.READ_COMMITTED, timeout_ms=TIMEOUT_S * 1000)
+        specs = {
+            TopicPartition(self._settings.input_topic, partition): OffsetSpec.LATEST
+            for partition in partitions
+        }
+        ends = self._client.list_partition_offsets(
+            specs, IsolationLevel.READ_COMMITTED, timeout_ms=TIMEOUT_S * 1000
+        )
         return {found.partition: end.offset for found, end in ends.items()}

@@ -24,7 +24,9 @@ class Election(ConsumerRebalanceListener):  # type: ignore[misc]
         self._closing = threading.Event()
         # This assignor leaves the partition where it is when others come and go.
         self._client = consumer(
-            settings, group_id=f"{settings.name}.miner", partition_assignment_strategy=[CooperativeStickyAssignor]
+            settings,
+            group_id=f"{settings.name}.miner",
+            partition_assignment_strategy=[CooperativeStickyAssignor],
         )
         self._client.subscribe([settings.summaries_topic], listener=self)
         self._thread = threading.Thread(target=self._stay_in_group, name="election", daemon=True)

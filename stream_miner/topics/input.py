@@ -114,7 +114,9 @@ class InputReader:
 
     def commit(self, wait: bool = False) -> None:
         """For tools that show lag. Nothing of ours reads these offsets, so a failure does no harm."""
-        offsets = {TopicPartition(self._topic, p): OffsetAndMetadata(o, "", -1) for p, o in self.offsets.items()}
+        offsets = {
+            TopicPartition(self._topic, p): OffsetAndMetadata(o, "", -1) for p, o in self.offsets.items()
+        }
         with suppress(KafkaError):
             if offsets and wait:
                 self._client.commit(offsets, timeout_ms=1_000)

@@ -42,8 +42,12 @@ class Publisher:
         self._settings = settings
         self._encode = ENCODERS[settings.output_format]
         self._last_offset: int | None = None
-        timeout_s = min(60 + 2 * settings.max_rules // _SLOWEST_RECORDS_A_SECOND, _BROKERS_LONGEST_TRANSACTION_S)
-        self._client = producer(settings, transactional_id=settings.name, transaction_timeout_ms=timeout_s * 1000)
+        timeout_s = min(
+            60 + 2 * settings.max_rules // _SLOWEST_RECORDS_A_SECOND, _BROKERS_LONGEST_TRANSACTION_S
+        )
+        self._client = producer(
+            settings, transactional_id=settings.name, transaction_timeout_ms=timeout_s * 1000
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -55,7 +59,10 @@ class Publisher:
     def take_over(self) -> Published:
         """Fence any earlier miner, which also settles its open transaction, and only then read the topics."""
         self._client.init_transactions()
-        with OutputReader(self._settings) as committed, OutputReader(self._settings, committed=False) as everything:
+        with (
+            OutputReader(self._settings) as committed,
+            OutputReader(self._settings, committed=False) as everything,
+        ):
             rules_end, summaries_end = everything.end(everything.rules), everything.end(everything.summaries)
             last = self._last_summary(committed, summaries_end)
             values = {record.key: record.value for record in committed.read(committed.rules, 0, rules_end)}
@@ -63,10 +70,16 @@ class Publisher:
             self._last_offset = summary.last_offset if summary else None
             # Each takeover repairs what was aborted before it, so only the records after the last update matter.
             aborted = list(everything.read(everything.rules, _after(self._last_offset), rules_end))
-            aborted_summaries = list(everything.read(everything.summaries, _after(last and last.offset), summaries_end))
+            aborted_summaries = list(
+                everything.read(everything.summaries, _after(last and last.offset), summaries_end)
+            )
         is_json = self._settings.output_format == "json"
         other_encoding = [key for key, value in values.items() if value and value.startswith(b"{") != is_json]
-        versions = [self._decode(record.value, _Versioned).version for record in aborted + aborted_summaries if record.value]
+        versions = [
+            self._decode(record.value, _Versioned).version
+            for record in aborted + aborted_summaries
+            if record.value
+        ]
         return Published(
             summary,
             NamedRules.of([self._decode(value, RuleRecord) for value in values.values() if value]),
@@ -78,7 +91,11 @@ class Publisher:
         first, stride = end, 100
         while first > 0:
             first, stride = max(0, first - stride), stride * 10
-            found = [record for record in reader.read(reader.summaries, first, end) if record.key == _ALL_BASKETS_KEY]
+            found = [
+                record
+                for record in reader.read(reader.summaries, first, end)
+                if record.key == _ALL_BASKETS_KEY
+            ]
             if found:
                 return found[-1]
         return None
@@ -88,7 +105,9 @@ class Publisher:
             return decode(data or b"", kind)
         except msgspec.DecodeError as error:
             topic = self._settings.output_topic
-            raise InputError(f"the topics of {topic} hold another program's records ({error}): set output_topic") from None
+            raise InputError(
+                f"the topics of {topic} hold another program's records ({error}): set output_topic"
+            ) from None
 
     @kafka_errors()
     def publish(self, changes: Changes, summary: Summary) -> Summary:
@@ -97,17 +116,32 @@ class Publisher:
         client.begin_transaction()
         records = self._records(changes, summary)
         for first in range(0, len(records), _RECORDS_A_FLUSH):
-            sent = [client.send(topic, value, key, partition=0) for key, value in records[first : first + _RECORDS_A_FLUSH]]
+            sent = [
+                client.send(topic, value, key, partition=0)
+                for key, value in records[first : first + _RECORDS_A_FLUSH]
+            ]
             confirm(client, sent)
             self._last_offset = sent[-1].value.offset
         summary = msgspec.structs.replace(summary, last_offset=self._last_offset)
-        confirm(client, [client.send(self._settings.summaries_topic, self._encode(summary), _ALL_BASKETS_KEY, partition=0)])
+        confirm(
+            client,
+            [
+                client.send(
+                    self._settings.summaries_topic, self._encode(summary), _ALL_BASKETS_KEY, partition=0
+                )
+            ],
+        )
         within_timeout(client.commit_transaction, "a commit")
         return summary
 
     def _records(self, changes: Changes, summary: Summary) -> list[tuple[bytes, bytes | None]]:
-        written = *rule_records(changes.added, "added", summary), *rule_records(changes.updated, "updated", summary)
-        records: list[tuple[bytes, bytes | None]] = [(encode_key(rule.key), self._encode(rule)) for rule in written]
+        written = (
+            *rule_records(changes.added, "added", summary),
+            *rule_records(changes.updated, "updated", summary),
+        )
+        records: list[tuple[bytes, bytes | None]] = [
+            (encode_key(rule.key), self._encode(rule)) for rule in written
+        ]
         return records + [(encode_key(key), None) for key in changes.removed + changes.withdrawn]
 
 

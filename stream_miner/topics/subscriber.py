@@ -71,7 +71,9 @@ class _Assembler:
     def _read_from_the_start(self) -> None:
         reader = self._reader
         # Compaction may have replaced records, so no summary is whole before one that covers these ends.
-        self._ends: dict[Any, int] | None = {topic: reader.end(topic) for topic in (reader.rules, reader.summaries)}
+        self._ends: dict[Any, int] | None = {
+            topic: reader.end(topic) for topic in (reader.rules, reader.summaries)
+        }
         self._changed: dict[bytes, bytes | None] = dict.fromkeys(self._shown)
         self._applied_offset = -1
         self._records: deque[Any] = deque()

@@ -1,13 +1,18 @@
-"""Two records on which kafka-python's consumer would fail for ever. Each has a test on a real broker."""
+"""Three ways in which kafka-python's consumer would be stuck for ever. Each has a test on a real broker."""
 
 from typing import Any
 
 from kafka.consumer.fetcher import Fetcher
+from kafka.coordinator.consumer import ConsumerCoordinator
 from kafka.errors import CorruptRecordError
 from kafka.record.default_records import DefaultRecordBatch
 
 _contains_abort_marker = Fetcher.PartitionRecords._contains_abort_marker
 _next_record = DefaultRecordBatch.__next__
+_join_group = ConsumerCoordinator.join_group_async
+_need_rejoin = ConsumerCoordinator.need_rejoin
+# Longer than a killed member can hold up a rebalance.
+_JOIN_MS = 10_000
 
 
 def _contains_abort_marker_unless_emptied(self: Any, batch: Any) -> bool:
@@ -33,6 +38,18 @@ def _next_record_whatever_its_headers(self: Any) -> Any:
         return _next_record(self)
 
 
+async def _join_group_to_the_end(self: Any, timeout_ms: float | None = None) -> bool:
+    """A join that ends between two short polls is thrown away, and the group rebalances again."""
+    return bool(await _join_group(self, _JOIN_MS))
+
+
+def _need_rejoin_until_joined(self: Any) -> bool:
+    """A join that new metadata set off is forgotten if it outlasts its poll, and the member stays mute."""
+    return bool(self.rejoining or _need_rejoin(self))
+
+
 def apply() -> None:
+    ConsumerCoordinator.join_group_async = _join_group_to_the_end
+    ConsumerCoordinator.need_rejoin = _need_rejoin_until_joined
     Fetcher.PartitionRecords._contains_abort_marker = _contains_abort_marker_unless_emptied
     DefaultRecordBatch.__next__ = _next_record_whatever_its_headers

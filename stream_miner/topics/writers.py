@@ -33,7 +33,10 @@ class EventWriter(_Writer):
     def write(self, events: Iterable[bytes]) -> None:
         """Partitions take turns, so that none falls silent and counts as idle while there is more to come."""
         partitions, send = len(self._client.partitions_for(self._topic)), self._client.send
-        sent = [send(self._topic, event, partition=turn % partitions) for turn, event in enumerate(events, self._written)]
+        sent = [
+            send(self._topic, event, partition=turn % partitions)
+            for turn, event in enumerate(events, self._written)
+        ]
         confirm(self._client, sent)
         self._written += len(sent)
 
@@ -60,7 +63,12 @@ class RejectedWriter(_Writer):
             confirm(self._client, [self._send(pointer, f"{reason}; it is too large to copy here")])
 
     def _send(self, record: Any, reason: str) -> Any:
-        about = {"topic": record.topic, "partition": record.partition, "offset": record.offset, "reason": reason}
+        about = {
+            "topic": record.topic,
+            "partition": record.partition,
+            "offset": record.offset,
+            "reason": reason,
+        }
         # The client sends neither a null header nor a record that is all null.
         headers = [(name, value or b"") for name, value in record.headers]
         headers += [(name, str(value).encode(errors="replace")) for name, value in about.items()]

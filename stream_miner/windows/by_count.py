@@ -77,7 +77,9 @@ class CountSchedule(Schedule):
 
     def needed(self) -> Flags:
         held = self._held
-        needed = (held.times_us > self.floor_us) | (held.times_us == self.floor_us) & (held.places >= self._floor_place)
+        needed = (held.times_us > self.floor_us) | (held.times_us == self.floor_us) & (
+            held.places >= self._floor_place
+        )
         needed[self._waiting] = True
         return needed
 

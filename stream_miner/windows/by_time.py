@@ -36,7 +36,9 @@ class TimeSchedule(Schedule):
             else:
                 enters_us = self._earliest_us(end_us, END_OF_TIME)
                 leaves_us = self._earliest_us(start_us, END_OF_TIME) + self._window
-                self.closed_end_us = min(self._end_after(min(enters_us, leaves_us)) - self._slide, newest_end_us)
+                self.closed_end_us = min(
+                    self._end_after(min(enters_us, leaves_us)) - self._slide, newest_end_us
+                )
 
     def skip_to_newest(self, clock_us: int) -> None:
         newest_end_us = self._newest_closed_end(clock_us)

@@ -138,7 +138,9 @@ def _group(ids: UInt64s, first: int, table: Int32s, first_with_id: Int32s) -> in
 
 
 @kernel
-def _drop_losers(first_with_id: Int32s, times_us: Int64s, places: Int64s, best: Int32s, winners: Flags) -> None:
+def _drop_losers(
+    first_with_id: Int32s, times_us: Int64s, places: Int64s, best: Int32s, winners: Flags
+) -> None:
     for row in range(len(winners)):
         if winners[row]:
             rival = best[first_with_id[row]]

@@ -1,0 +1,150 @@
+"""Recomputes published updates from the input topic, with another Kafka client and none of the product's code."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from fractions import Fraction
+
+import msgpack
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
+
+from tests import oracle
+
+_INTEGERS = ("baskets", "count", "antecedent_count", "consequent_count")
+
+
+def read_topic(kafka, topic, committed=True):
+    consumer = Consumer(
+        {
+            "bootstrap.servers": kafka,
+            "group.id": "audit",
+            "enable.auto.commit": False,
+            "enable.partition.eof": True,
+            "fetch.wait.max.ms": 10,
+            "fetch.queue.backoff.ms": 10,
+            "isolation.level": "read_committed" if committed else "read_uncommitted",
+        }
+    )
+    try:
+        unread = set(consumer.list_topics(topic, timeout=30).topics[topic].partitions)
+        consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in unread])
+        records = []
+        while unread:
+            record = consumer.poll(60)
+            if not record.error():
+                records.append(record)
+            else:
+                assert record.error().code() == KafkaError._PARTITION_EOF, record.error()
+                unread.discard(record.partition())
+        return records
+    finally:
+        consumer.close()
+
+
+def _no_constants(name):
+    raise ValueError(f"{name} is not JSON")
+
+
+def decode(data):
+    return json.loads(data, parse_constant=_no_constants) if data[:1] in b"{[" else msgpack.unpackb(data)
+
+
+def microseconds(time):
+    if isinstance(time, str):
+        return (datetime.fromisoformat(time) - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1)
+    return round(
+        time * next(scale for limit, scale in ((1e11, 10**6), (1e14, 1000), (1e17, 1)) if time < limit)
+    )
+
+
+def accepted_events(kafka, topic):
+    events = []
+    for record in read_topic(kafka, topic):
+        try:
+            event = decode(record.value())
+            event = {"items": event} if isinstance(event, list) else event
+            written = record.timestamp()[1] * 1000
+            time = microseconds(event["timestamp"]) if "timestamp" in event else written
+            assert isinstance(event["items"], list)
+            assert time <= written + 3600 * 10**6
+        except (ValueError, KeyError, TypeError, AssertionError):
+            continue
+        items = {str(item).strip() for item in event["items"] if item is not None} - {""}
+        events.append((time, record.partition(), record.offset(), str(event.get("id", "")), items))
+    return events
+
+
+def apply(rules, record):
+    key = json.loads(record.key())
+    key = tuple(key["antecedent"]), tuple(key["consequent"])
+    if record.value() is None:
+        rules.pop(key, None)
+    else:
+        rules[key] = decode(record.value())
+
+
+def current_rules(kafka, topic, committed=True):
+    rules = {}
+    for record in read_topic(kafka, topic, committed):
+        apply(rules, record)
+    return integers(rules.values())
+
+
+def integers(rules):
+    return {
+        (tuple(r["antecedent"]), tuple(r["consequent"])): tuple(r[name] for name in _INTEGERS) for r in rules
+    }
+
+
+def summaries(kafka, topic):
+    return [decode(record.value()) for record in read_topic(kafka, f"{topic}.windows")]
+
+
+def updates(kafka, topic):
+    """Each summary, with the rules that a subscriber holds once it has that update."""
+    published = summaries(kafka, topic)
+    records, rules = read_topic(kafka, topic)[::-1], {}
+    for summary in published:
+        while (
+            records and summary["last_offset"] is not None and records[-1].offset() <= summary["last_offset"]
+        ):
+            apply(rules, records.pop())
+        yield summary, rules
+
+
+def check_update(events, summary, rules, min_confidence, last=None):
+    (offsets,) = summary["offsets"].values()
+    offsets = {int(partition): offset for partition, offset in offsets.items()}
+    start, end = microseconds(summary["window_start"]), microseconds(summary["window_end"])
+    baskets = oracle.window(events, offsets, start, end, last)
+    assert summary["baskets"] == len(baskets), summary
+    expected = oracle.rules(baskets, summary["min_count"], min_confidence, summary["max_length"])
+    assert integers(rules.values()) == expected, summary
+    assert summary["rules"] == len(expected)
+    for rule in rules.values():
+        if rule["version"] == summary["version"]:
+            _check_measures(rule)
+    return len(baskets)
+
+
+def _check_measures(rule):
+    baskets, count, left, right = (rule[name] for name in _INTEGERS)
+    support, confidence, base = Fraction(count, baskets), Fraction(count, left), Fraction(right, baskets)
+    assert (rule["support"], rule["confidence"]) == (float(support), float(confidence))
+    assert (rule["lift"], rule["interest"]) == (float(confidence / base), float(confidence - base))
+    assert rule["leverage"] == float(support - Fraction(left, baskets) * base)
+    assert rule["conviction"] == (float((1 - base) / (1 - confidence)) if confidence < 1 else None)
+
+
+def audit(kafka, input_topic, output_topic, min_confidence=0.1, last=None, thresholds=None):
+    """Checks every update, and that versions only rise. Gives the summaries."""
+    # Read after the updates, so that a running daemon cannot be ahead of it.
+    events, checked = None, []
+    for summary, rules in updates(kafka, output_topic):
+        events = accepted_events(kafka, input_topic) if events is None else events
+        baskets = check_update(events, summary, rules, min_confidence, last)
+        if thresholds is not None and not summary["min_count_raised"]:
+            assert summary["min_count"] == oracle.least_count(baskets, **thresholds)
+        assert not checked or summary["version"] > checked[-1]["version"]
+        checked.append(summary)
+    assert checked
+    return checked

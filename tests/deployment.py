@@ -1,0 +1,120 @@
+"""One named miner on real servers, driven as a user would: by the command line and an outside client."""
+
+import json
+import signal
+import subprocess
+import sys
+import uuid
+
+import redis
+from confluent_kafka import Producer
+from confluent_kafka.admin import AdminClient, NewTopic
+
+from tests import audit
+from tests.servers import wait_until
+
+COMMAND = [sys.executable, "-m", "stream_miner"]
+# Midnight on 1 January 2020. Times in the tests are seconds after it.
+START = 1_577_836_800
+
+
+def stream_miner(*arguments, expect=0, **options):
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=100, **options
+    )
+    assert done.returncode == expect, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def json_lines(done):
+    return [audit.decode(line.encode()) for line in done.stdout.split("\n") if line]
+
+
+def event(seconds, items, event_id=None):
+    return {"timestamp": START + seconds, "items": list(items)} | ({"id": event_id} if event_id else {})
+
+
+class Deployment:
+    def __init__(self, servers, folder):
+        self.kafka, self.folder = servers.kafka, folder
+        self.redis = redis.Redis.from_url(servers.redis)
+        self.name = f"test-{uuid.uuid4().hex[:8]}"
+        self.input, self.output = f"{self.name}-baskets", f"{self.name}-rules"
+        self.settings = {"kafka": self.kafka, "redis": servers.redis, "name": self.name}
+        self.settings |= {"input_topic": self.input, "output_topic": self.output}
+        self.admin = AdminClient({"bootstrap.servers": self.kafka, "log_level": 0})
+        self._processes = []
+
+    def flags(self, **settings):
+        return [f"--{name.replace('_', '-')}={value}" for name, value in (self.settings | settings).items()]
+
+    def create(self, topic, partitions=1, **configs):
+        configs = {name.replace("_", "."): str(value) for name, value in configs.items()}
+        self.admin.create_topics([NewTopic(topic, partitions, config=configs)])[topic].result()
+        wait_until(lambda: self.admin.list_topics(topic, timeout=30).topics[topic].partitions)
+
+    def producer(self, **options):
+        return Producer(
+            {"bootstrap.servers": self.kafka, "log_level": 0, "enable.idempotence": True, **options}
+        )
+
+    def send(self, events, partitions=(0,), **options):
+        producer = self.producer(**options)
+        for turn, each in enumerate(events):
+            value = each if isinstance(each, bytes | None) else json.dumps(each).encode()
+            producer.produce(self.input, value, partition=partitions[turn % len(partitions)])
+            if turn % 10_000 == 0:
+                producer.flush(60)
+        assert producer.flush(60) == 0
+
+    def command(self, *arguments, expect=0, input=None, **settings):
+        return stream_miner(*arguments, *self.flags(**settings), expect=expect, input=input)
+
+    def json(self, *arguments, **settings):
+        return json_lines(self.command(*arguments, "--output=json", **settings))
+
+    def run_until_idle(self, **settings):
+        return self.command("run", "--until-idle", **settings)
+
+    def start(self, *arguments, **settings):
+        log = self.folder / f"process-{len(self._processes)}.log"
+        with log.open("wb") as file:
+            command = [*COMMAND, *(arguments or ["run"]), *self.flags(**settings)]
+            process = subprocess.Popen(command, stdout=file, stderr=file, start_new_session=True)
+        process.log = lambda: log.read_text("utf-8")
+        self._processes.append(process)
+        return process
+
+    def stop(self, process):
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(30) == 0, process.log()
+        assert "Traceback" not in process.log()
+
+    def summaries(self):
+        return audit.summaries(self.kafka, self.output)
+
+    def wait_for_summary(self, wanted, timeout_s=60):
+        wait_until(lambda: f"{self.output}.windows" in self.admin.list_topics(timeout=30).topics)
+        wait_until(lambda: any(map(wanted, self.summaries())), timeout_s)
+        return next(filter(wanted, self.summaries()))
+
+    def wait_for_offsets(self, total, timeout_s=60):
+        return self.wait_for_summary(
+            lambda summary: sum(summary["offsets"][self.input].values()) >= total, timeout_s
+        )
+
+    def audit(self, **options):
+        return audit.audit(self.kafka, self.input, self.output, **options)
+
+    def current_rules(self, committed=True):
+        return audit.current_rules(self.kafka, self.output, committed)
+
+    def keys(self):
+        return sorted(self.redis.scan_iter(f"{self.name}:*"))
+
+    def close(self):
+        for process in self._processes:
+            process.kill()
+            process.wait()
+            print(process.log()[-5000:])
