@@ -14,7 +14,7 @@ from stream_miner.windows.batch import Batch
 
 
 def mine(baskets: Any, **settings: object) -> Result:
-    """Mine lists of items, a data frame or an Arrow table. Keywords are settings, as in `min_support=0.01`."""
+    """Mine lists of items, a data frame or an Arrow table. Keywords are settings: `min_support=0.01`."""
     loaded = load(settings)
     return mine_batch(_as_batch(baskets, loaded), loaded)
 
@@ -30,7 +30,7 @@ class SlidingMiner:
         self._pushed = 0
 
     def push(self, baskets: Any) -> Result:
-        """Add baskets, in any form that `mine` takes. They stay in the window even if the budget refuses it."""
+        """Add baskets, in any form that `mine` takes. They stay even if the budget refuses the window."""
         batch, miner = _as_batch(baskets, self._settings), self._miner
         miner.held.add(Batch.numbered(batch.baskets, ids=batch.ids, first=self._pushed))
         self._pushed += len(batch)

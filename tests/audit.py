@@ -1,4 +1,4 @@
-"""Recomputes published updates from the input topic, with another Kafka client and none of the product's code."""
+"""Recomputes published updates from the input topic, with another client and none of our code."""
 
 import json
 from datetime import UTC, datetime, timedelta

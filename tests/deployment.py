@@ -110,7 +110,7 @@ class Deployment:
     def current_rules(self, committed=True):
         return audit.current_rules(self.kafka, self.output, committed)
 
-    def keys(self):
+    def redis_keys(self):
         return sorted(self.redis.scan_iter(f"{self.name}:*"))
 
     def close(self):

@@ -36,7 +36,7 @@ def itemsets(baskets, min_count, max_length=None):
 
 
 def rules(baskets, min_count, min_confidence, max_length=None, max_consequent=None):
-    """(antecedent, consequent) -> (baskets, count, antecedent count, consequent count), trying every split."""
+    """(antecedent, consequent) -> (baskets, count, antecedent count, consequent count), of every split."""
     counts, least = itemsets(baskets, min_count, max_length), Fraction(str(min_confidence))
     found = {}
     for items, count in counts.items():
@@ -49,7 +49,7 @@ def rules(baskets, min_count, min_confidence, max_length=None, max_consequent=No
 
 
 def candidates(baskets, min_count, max_length=None):
-    """How many pairs of frequent items are seen, plus how many longer itemsets have only frequent subsets."""
+    """The pairs of frequent items that are seen, plus the longer itemsets with only frequent subsets."""
     counts = itemsets(baskets, min_count, max_length)
     items = sorted(found[0] for found in counts if len(found) == 1)
     pairs = Counter(pair for basket in baskets for pair in combinations(sorted(set(basket) & set(items)), 2))

@@ -39,7 +39,7 @@ limit_option = click.option(
 
 
 def with_settings(*shown: str, defaults: Mapping[str, object] | None = None) -> Callable[[Command], Command]:
-    """Give a command `settings`. It takes every flag, so one set serves all commands, and lists those `shown`."""
+    """Give a command `settings`. It takes every flag, so one set serves all, and lists those `shown`."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)

@@ -63,7 +63,7 @@ def print_json(objects: Iterable[object]) -> None:
 
 
 def print_csv(rows: Iterable[Iterable[object]]) -> None:
-    """Items go as a JSON list in one cell, which keeps them apart and which no spreadsheet takes for a formula."""
+    """Items go as a JSON list in one cell, which keeps them apart and is no formula to a spreadsheet."""
     nested = (tuple, list, dict)
     csv.writer(sys.stdout, lineterminator="\n").writerows(
         [_encode(cell).decode() if isinstance(cell, nested) else cell for cell in row] for row in rows

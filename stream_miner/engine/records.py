@@ -50,7 +50,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     complete: bool
     offsets: dict[str, dict[str, int]]
     last_offset: int | None = None
-    # What a miner that takes over needs besides: where windows have closed, and in which topic the offsets lie.
+    # For a miner that takes over: how far windows have closed, and in which topic the offsets lie.
     closed_until: str | None = None
     input_topic_id: str | None = None
 
@@ -63,7 +63,8 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
         }
         return (
             f"version {self.version}: {self.window_start} to {self.window_end}, {self.baskets:,} baskets, "
-            f"{self.rules:,} rules at count {self.min_count:,} (+{self.added:,} ~{self.updated:,} -{self.removed:,})"
+            f"{self.rules:,} rules at count {self.min_count:,} "
+            f"(+{self.added:,} ~{self.updated:,} -{self.removed:,})"
         ) + "".join(f", {note}" for note, applies in notes.items() if applies)
 
     @property

@@ -35,7 +35,7 @@ class Result:
         self._levels = [each.level for each in self.passes]
 
     def __repr__(self) -> str:
-        return f"<Result: {len(self.itemsets):,} itemsets of {self.baskets:,} baskets at count {self.min_count:,}>"
+        return f"<Result at count {self.min_count:,}: {self.itemsets}>"
 
     @cached_property
     def itemsets(self) -> Itemsets:

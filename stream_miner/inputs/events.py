@@ -116,7 +116,7 @@ class EventCodec:
         return compound_id(parts) if all(parts) else ""
 
     def encode(self, events: Events) -> list[bytes]:
-        """The events in the default shape, which is what `feed` sends whatever a file's columns are called."""
+        """The events in the default shape, which `feed` sends whatever a file's columns are called."""
         encoded = []
         for items, event_id, time_us in zip(
             events.baskets.to_lists(), events.ids, events.times_us.tolist(), strict=True

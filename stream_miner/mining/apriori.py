@@ -31,7 +31,7 @@ class Apriori:
         self._counts, self._settings, self._min_count = counts, settings, min_count
         self._frequent = counts.item_counts >= min_count
         self._room = settings.max_candidates
-        # The carried table's size bounds the pairs seen. They are counted exactly only if the budget is tight.
+        # The carried table's size bounds the pairs seen. They are counted only if the budget is tight.
         self._pairs_overstated_by_table = 0
 
     def passes(self) -> Iterator[Pass]:

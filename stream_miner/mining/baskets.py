@@ -47,7 +47,9 @@ class Baskets:
             codes = np.array([position.get(name, -1) for name in names], np.int32)[codes]
             named = codes >= 0
             starts, codes = starts_of(named)[starts], codes[named]
-        return cls(np.require(starts, np.int64, "CW"), np.require(codes, np.int32, "CW"), list(distinct))
+        return cls(
+            np.require(starts, np.int64, ["C", "W"]), np.require(codes, np.int32, ["C", "W"]), list(distinct)
+        )
 
     @classmethod
     def concatenate(cls, parts: Sequence["Baskets"]) -> "Baskets":

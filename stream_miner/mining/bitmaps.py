@@ -78,7 +78,9 @@ class PairBitmaps:
             )
             place_of = np.empty(len(self._family_of), np.int64)
             pairs = self._pairs.starts, self._pairs.last, self._widths, self._first_word, self._words
-            _count(prefixes[first:end], families[first:end], *candidates, *pairs, place_of, shared)
+            chosen = prefixes[first:end], families[first:end]
+            columns = candidates.prefixes, candidates.starts, candidates.last, candidates.counts
+            _count(*chosen, *columns, *pairs, place_of, shared)
 
         extensions = candidates.starts[prefixes + 1] - candidates.starts[prefixes]
         in_parts(count, starts_of((extensions + 2) * (4 + self._widths[families] // 4)))

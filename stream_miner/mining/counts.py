@@ -174,7 +174,7 @@ class WindowCounts:
         if carried is None:
             return candidates.size
         uncounted = carry(carried.candidates, candidates)
-        # A slightly larger set stays, with its tree: its extra candidates are the likeliest to come back.
+        # A slightly larger set stays, with its tree: the extra ones may well return.
         carried.used |= not uncounted and carried.candidates.size <= 2 * candidates.size
         return uncounted
 

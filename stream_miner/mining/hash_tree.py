@@ -50,7 +50,7 @@ class HashTree:
 
         The baskets' items ascend, and no item of a basket or a candidate reaches `item_limit`.
         """
-        in_basket = np.zeros(item_limit, np.int8)
+        in_basket = np.zeros(item_limit, np.int32)
         path = np.empty((self.candidates.length, 2), np.int64)
         last, counts = self.candidates.last, self.candidates.counts
         tree = self._nodes, self._buckets, self._prefixes, self._starts, last, counts
@@ -79,7 +79,7 @@ def _build(prefixes: Int32s, leaf_size: int, nodes: Int32s, buckets: Int32s) -> 
     while node < node_count:
         first, end, depth = nodes[node, _FIRST], nodes[node, _END], nodes[node, _DEPTH]
         if end - first > leaf_size:
-            first_child, run = node_count, np.int64(first)
+            first_child, run = node_count, int(first)
             for prefix in range(first + 1, end + 1):
                 if prefix == end or prefixes[prefix, depth] != prefixes[run, depth]:
                     _new_leaf(nodes[node_count], run, prefix, depth + 1)

@@ -20,7 +20,7 @@ _AFTER_ALL_ITEMS = 2**31 - 1
 
 
 class BasketLog:
-    """Row `r` holds `items[starts[r]:starts[r + 1]]`. Rows and item numbers hold until `keep` or `renumber`."""
+    """Row `r` holds `items[starts[r]:starts[r + 1]]`. Numbers hold until `keep` or `renumber`."""
 
     def __init__(self, names: Iterable[str] = ()) -> None:
         # Only ever appended to or replaced, so results may share it.
@@ -118,7 +118,8 @@ class BasketLog:
 
 def most_first(counts: Int64s) -> Int64s:
     """Positions by falling count, then rising position. Sorting packed values beats a stable argsort."""
-    return np.sort((-counts << 32) + np.arange(len(counts))) & 0xFFFFFFFF
+    packed: Int64s = np.sort((-counts << 32) + np.arange(len(counts)))
+    return packed & 0xFFFFFFFF
 
 
 @kernel

@@ -100,7 +100,7 @@ class _Miner:
         return not self._stop.is_set()
 
     def _resume(self) -> None:
-        """Reach the last published update, from Redis or as ingest rebuilds it, before publishing anything."""
+        """Reach the last published update, from Redis or as ingest rebuilds it, before any other."""
         if self._last is None:
             return
         offsets = self._last.partition_offsets

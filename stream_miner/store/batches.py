@@ -18,7 +18,7 @@ from stream_miner.store.values import pack_batch, unpack_batch
 from stream_miner.times import NO_TIME
 from stream_miner.windows.batch import Batch
 
-# Offsets compare as strings, since Lua's numbers are floats. With "#!lua", a full Redis refuses the whole script.
+# Offsets compare as strings, since Lua's numbers are floats. With "#!lua", a full Redis refuses all of it.
 _APPEND = """#!lua
 local expected, following, batch, epoch = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
 local stored = redis.call('HGET', KEYS[1], 'next') or '0'
@@ -78,7 +78,7 @@ class StoredBatches:
     def append(self, batch: Batch) -> int:
         """Store the batch and move the offset, only if it begins where the last one ended.
 
-        Gives the offset to go on from, so a repeated or stale call changes nothing and learns where it stands.
+        Gives the offset to go on from, so a repeated or stale call only learns where it stands.
         """
         arguments = batch.first_offset, batch.next_offset, pack_batch(batch), secrets.token_hex(8)
         return int(self._append([self._key], arguments))

@@ -10,7 +10,7 @@ from stream_miner.store.values import pack_counts, pack_rules, unpack_counts, un
 
 _PIECE_BYTES = 4_000_000
 
-# Kafka's fence does not guard Redis, so the version does. Trimming follows, so this must run when Redis is full.
+# Kafka's fence does not guard Redis, so the version does. Trimming follows, so a full Redis must allow it.
 _SWITCH = """#!lua flags=allow-oom
 if tonumber(redis.call('HGET', KEYS[1], 'version') or '0') >= tonumber(ARGV[1]) then return 0 end
 redis.call('UNLINK', KEYS[1])
@@ -21,7 +21,9 @@ return 1
 
 _READ = """#!lua flags=no-writes
 local values = {redis.call('HGET', KEYS[1], 'summary')}
-while values[#values] do values[#values + 1] = redis.call('HGET', KEYS[1], ARGV[1] .. ':' .. (#values - 1)) end
+while values[#values] do
+    values[#values + 1] = redis.call('HGET', KEYS[1], ARGV[1] .. ':' .. (#values - 1))
+end
 values[#values] = nil
 return values
 """

@@ -51,7 +51,8 @@ class Store:
             if stored.get(name, "") != value:
                 raise InputError(
                     f"Redis holds {settings.name}'s baskets for {name} {stored.get(name) or 'unset'}, "
-                    f"not {value or 'unset'}: run `stream-miner reset` to rebuild them from Kafka, or use another name"
+                    f"not {value or 'unset'}: run `stream-miner reset` to rebuild them from Kafka, "
+                    "or use another name"
                 )
         if stored["input_topic_id"] != input_topic_id:
             log.warning(

@@ -66,8 +66,8 @@ class Admin:
             partitions = len((self._describe(topic) or {}).get("partitions", ()))
             if policy != "compact" or partitions != 1:
                 raise InputError(
-                    f"topic {topic} has cleanup.policy={policy} and {partitions} partition(s), but needs compact "
-                    "and one: delete it so that it is made anew, or set another output_topic"
+                    f"topic {topic} has cleanup.policy={policy} and {partitions} partition(s), but needs "
+                    "compact and one: delete it so that it is made anew, or set another output_topic"
                 )
 
     def _ensure(self, topic: str, partitions: int, configs: dict[str, str]) -> dict[str, str]:

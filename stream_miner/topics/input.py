@@ -103,7 +103,7 @@ class InputReader:
             first = firsts[found]
             if offset > ends[found]:
                 raise InputError(
-                    f"{self._topic}/{found.partition} ends at {ends[found]}, but {offset} events were read from it: "
+                    f"{self._topic}/{found.partition} ends at {ends[found]}, but was read up to {offset}: "
                     "Kafka has lost data; run `stream-miner reset --republish` to go on from what it has"
                 )
             if offset < first:

@@ -68,7 +68,7 @@ class Publisher:
             values = {record.key: record.value for record in committed.read(committed.rules, 0, rules_end)}
             summary = last and self._decode(last.value, Summary)
             self._last_offset = summary.last_offset if summary else None
-            # Each takeover repairs what was aborted before it, so only the records after the last update matter.
+            # Each takeover repairs what was aborted before it, so only what follows the last update matters.
             aborted = list(everything.read(everything.rules, _after(self._last_offset), rules_end))
             aborted_summaries = list(
                 everything.read(everything.summaries, _after(last and last.offset), summaries_end)

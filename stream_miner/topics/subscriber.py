@@ -114,7 +114,7 @@ class _Assembler:
             self._changed[record.key], self._applied_offset = record.value, record.offset
 
     def _finish(self, summary: Summary) -> Iterator[Update]:
-        rules, added, updated, removed = dict(self._shown), [], [], []
+        rules, added, updated, removed = dict(self._shown), list[RuleRecord](), list[RuleRecord](), []
         for key, value in self._changed.items():
             before = rules.pop(key, None)
             if value is not None:

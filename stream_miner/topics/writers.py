@@ -47,7 +47,7 @@ class RejectedWriter(_Writer):
 
     @kafka_errors()
     def write(self, rejected: list[tuple[Any, str]]) -> None:
-        """Each input record's key, value and headers, with headers that say where it is and why it was refused."""
+        """Each input record's key, value and headers, with headers that say where and why it failed."""
         try:
             sent = [self._send(record, reason) for record, reason in rejected]
             confirm(self._client, sent)

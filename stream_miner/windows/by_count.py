@@ -11,7 +11,7 @@ from stream_miner.mining.baskets import Flags, Int64s, starts_of
 from stream_miner.settings import Settings
 from stream_miner.times import END_OF_TIME, NO_TIME
 from stream_miner.windows.batch import Batch
-from stream_miner.windows.held import OFFSET_BITS, HeldEvents
+from stream_miner.windows.held import OFFSET_BITS, OFFSET_MASK, HeldEvents
 from stream_miner.windows.schedule import Schedule, Window
 
 
@@ -72,12 +72,12 @@ class CountSchedule(Schedule):
     def offsets(self) -> dict[int, int]:
         places = np.sort(self._held.places[self._waiting])
         partitions, firsts = np.unique(places >> OFFSET_BITS, return_index=True)
-        offsets = places[firsts] & (1 << OFFSET_BITS) - 1
+        offsets = places[firsts] & OFFSET_MASK
         return super().offsets() | dict(zip(partitions.tolist(), offsets.tolist(), strict=True))
 
     def needed(self) -> Flags:
         held = self._held
-        needed = (held.times_us > self.floor_us) | (held.times_us == self.floor_us) & (
+        needed: Flags = (held.times_us > self.floor_us) | (held.times_us == self.floor_us) & (
             held.places >= self._floor_place
         )
         needed[self._waiting] = True

@@ -12,6 +12,7 @@ from stream_miner.windows.batch import NO_ID, Batch
 
 # A row's place packs its partition and offset, and so breaks ties between equal times.
 OFFSET_BITS = 47
+OFFSET_MASK = (1 << OFFSET_BITS) - 1
 _NO_ROW = -1
 
 
@@ -73,7 +74,8 @@ class HeldEvents:
 
     def below(self, offsets: Mapping[int, int]) -> Flags:
         limits = np.array([offsets.get(partition, 0) for partition in range(max(offsets) + 1)])
-        return self.places & (1 << OFFSET_BITS) - 1 < limits[self.places >> OFFSET_BITS]
+        below: Flags = self.places & OFFSET_MASK < limits[self.places >> OFFSET_BITS]
+        return below
 
     def last(self, count: int, eligible: Flags) -> Flags:
         """The last `count` winners by time, partition and offset."""

@@ -45,36 +45,40 @@ def test_the_records_of_five_shoppers(shop):
         records[b'{"segment":null,"antecedent":["diaper","milk"],"consequent":["beer"]}'].value()
     )
     assert value == {
-
-            "segment": None,
-            "antecedent": ["diaper", "milk"],
-            "consequent": ["beer"],
-            "change": "added",
-            "version": 1
-        ,
-        "baskets": 5, "count": 2, "antecedent_count": 3, "consequent_count": 3, **window,
-
-            "support": 0.4,
-            "confidence": 2 / 3,
-            "lift": 10 / 9,
-            "interest": 1 / 15,
-            "leverage": 0.04,
-            "conviction": 1.2
-        ,
+        "segment": None,
+        "antecedent": ["diaper", "milk"],
+        "consequent": ["beer"],
+        "change": "added",
+        "version": 1,
+        "baskets": 5,
+        "count": 2,
+        "antecedent_count": 3,
+        "consequent_count": 3,
+        **window,
+        "support": 0.4,
+        "confidence": 2 / 3,
+        "lift": 10 / 9,
+        "interest": 1 / 15,
+        "leverage": 0.04,
+        "conviction": 1.2,
     }
     (record,) = audit.read_topic(shop.kafka, f"{shop.output}.windows")
     expected = {
-
-            "version": 1,
-            "segment": None,
-            "final": False,
-            "baskets": 5,
-            "min_count": 2,
-            "rules": 27,
-            **window
-        ,
-        "added": 27, "updated": 0, "removed": 0, "too_late": 0, "max_length": 4, "complete": True,
-        "offsets": {shop.input: {"0": 3, "1": 2}}, "last_offset": 26,
+        "version": 1,
+        "segment": None,
+        "final": False,
+        "baskets": 5,
+        "min_count": 2,
+        "rules": 27,
+        **window,
+        "added": 27,
+        "updated": 0,
+        "removed": 0,
+        "too_late": 0,
+        "max_length": 4,
+        "complete": True,
+        "offsets": {shop.input: {"0": 3, "1": 2}},
+        "last_offset": 26,
     }
     assert record.key() == b'{"segment":null}'
     assert json.loads(record.value()).items() >= expected.items()
@@ -274,7 +278,7 @@ def test_reset_asks_first_and_can_republish(shop):
     shop.command("reset", input="n\n", expect=1)
     assert "run `stream-miner reset`" in shop.command("run", window="2m", expect=2).stderr
     shop.command("reset", input="y\n")
-    assert shop.keys() == []
+    assert shop.redis_keys() == []
     shop.command("reset", "--yes", "--republish")
     shop.run_until_idle()
     assert [summary["window_end"] for summary in shop.audit()] == [
@@ -293,7 +297,7 @@ def test_skip_backlog_publishes_the_newest_window_and_leaves_little_in_redis(sho
         (False, 3660),
     ]
     stored = b"".join(
-        value for key in shop.keys() if b"settings" not in key for value in shop.redis.hvals(key)
+        value for key in shop.redis_keys() if b"settings" not in key for value in shop.redis.hvals(key)
     )
     assert b"item-149" in stored
     assert b"item-10\xa8" not in stored

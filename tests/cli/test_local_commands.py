@@ -1,0 +1,52 @@
+import json
+import signal
+import subprocess
+from urllib.parse import urlsplit
+
+from stream_miner.local.redis_server import redis_answers
+from stream_miner.local.shop import Shop, shop_defaults
+from tests import oracle
+from tests.deployment import COMMAND, event, stream_miner
+
+
+def until_line(arguments, wanted):
+    """Run a command until it prints a line that is wanted, then interrupt it."""
+    with subprocess.Popen([*COMMAND, *arguments, "--output=json"], stdout=subprocess.PIPE) as process:
+        try:
+            line = next(filter(wanted, map(json.loads, process.stdout)))
+        finally:
+            process.send_signal(signal.SIGINT)
+            process.communicate()
+    assert process.returncode == 0
+    return line
+
+
+def test_stack_prints_its_addresses_and_stops_its_servers():
+    line = until_line(["stack", "--free-ports"], lambda line: redis_answers(urlsplit(line["redis"]).port))
+    assert line["kafka"].startswith("127.0.0.1:")
+    assert not redis_answers(urlsplit(line["redis"]).port)
+    for command in (["rules"], ["watch"], ["run", "--until-idle"]):
+        flags = [f"--{server}={address}" for server, address in line.items()]
+        assert len(stream_miner(*command, *flags, expect=1).stderr.splitlines()) == 1
+
+
+def test_the_demo_shows_a_promotion_arrive():
+    rule = until_line(["demo", "--seconds=60"], lambda line: line.get("antecedent") == ["strawberries"])
+    assert (rule["change"], rule["consequent"]) == ("added", ["cream"])
+
+
+def test_the_demo_streams_a_file(tmp_path):
+    (path := tmp_path / "orders.jsonl").write_text("\n".join(json.dumps(event(n, "ab")) for n in range(6)))
+    assert until_line(["demo", str(path), "--seconds=60"], lambda line: line["kind"] == "rule")["count"] == 6
+
+
+def test_a_promotion_of_the_shop_comes_and_goes():
+    shop, settings = Shop(opens_us=0), shop_defaults(())
+    seen = []
+    for start_s in (-12, 0, 12):
+        baskets = shop.checkouts(start_s * 10**6, (start_s + 12) * 10**6).baskets.to_lists()
+        count = oracle.least_count(len(baskets), settings["min_support"])
+        seen.append(
+            (("strawberries",), ("cream",)) in oracle.rules(baskets, count, settings["min_confidence"])
+        )
+    assert seen == [False, True, False]

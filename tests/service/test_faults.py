@@ -1,0 +1,199 @@
+"""Crashes, outages and awkward logs, one at a time."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import kafka
+import pytest
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import NewPartitions
+
+from stream_miner import subscribe
+from stream_miner.local.stack import Stack
+from tests import audit, oracle
+from tests.deployment import Deployment, event
+from tests.servers import wait_until
+from tests.service.test_daemon import SMALL, random_events
+
+
+def finish_and_check(shop, window_end):
+    """Every update is right, and all who listen end with the same rules."""
+    wait_until(lambda: shop.summaries()[-1]["window_end"] >= window_end)
+    shop.audit()
+    assert shop.current_rules(committed=False) == shop.current_rules()
+    wait_until(lambda: audit.integers(shop.json("rules")) == shop.current_rules())
+
+
+def test_a_standby_takes_over_from_a_killed_miner_and_from_a_frozen_one(shop):
+    shop.create(shop.input, 3)
+    shop.settings |= SMALL
+    first = shop.start()
+    shop.send(random_events(0, 100), partitions=(0, 1, 2))
+    shop.wait_for_offsets(100)
+    second = shop.start()
+    wait_until(lambda: "standing by" in second.log())
+    os.killpg(first.pid, signal.SIGSTOP)
+    shop.send(random_events(1, 100, 100), partitions=(0, 1, 2))
+    shop.wait_for_offsets(200)
+    os.killpg(first.pid, signal.SIGCONT)
+    shop.send(random_events(2, 100, 200), partitions=(0, 1, 2))
+    wait_until(lambda: "standing by" in first.log())
+    second.kill()
+    shop.send(random_events(3, 100, 300), partitions=(0, 1, 2))
+    shop.wait_for_offsets(400)
+    finish_and_check(shop, "2020-01-01T00:06:40Z")
+    shop.stop(first)
+
+
+def test_an_aborted_update_is_repaired_and_its_version_is_spent(shop):
+    shop.create(shop.input)
+    shop.send([event(1, "ab")] * 5)
+    shop.run_until_idle()
+    right = shop.current_rules()
+    crashed = shop.producer(**{"transactional.id": shop.name})
+    crashed.init_transactions()
+    crashed.begin_transaction()
+    (_, template) = audit.read_topic(shop.kafka, shop.output)
+    phantom = json.loads(template.value()) | {"antecedent": ["x"], "consequent": ["y"], "version": 2}
+    crashed.produce(
+        shop.output, json.dumps(phantom), key=b'{"segment":null,"antecedent":["x"],"consequent":["y"]}'
+    )
+    crashed.produce(shop.output, None, key=template.key())
+    crashed.flush()
+    assert shop.current_rules(committed=False) != right
+    shop.run_until_idle()
+    assert shop.current_rules(committed=False) == shop.current_rules() == right
+    assert [summary["version"] for summary in shop.audit()] == [1, 3]
+
+
+def test_readers_get_past_compaction_and_the_markers_it_empties(shop):
+    quick = {"segment_ms": 50, "delete_retention_ms": 1, "min_cleanable_dirty_ratio": 0}
+    shop.create(shop.input)
+    shop.create(shop.output, cleanup_policy="compact", **quick)
+    shop.create(f"{shop.output}.windows", cleanup_policy="compact", **quick)
+    daemon, rounds = shop.start(min_count=1), iter(range(1, 1000))
+
+    def publish_once_more():
+        number = next(rounds)
+        shop.send([event(1, ["a", f"b{number}"], "the order")])
+        shop.wait_for_offsets(number)
+        return number
+
+    publish_once_more()
+    # The cleaner leaves an empty batch for the marker that fenced a producer.
+    other = shop.producer(**{"transactional.id": f"{shop.name}-other"})
+    other.init_transactions()
+    other.begin_transaction()
+    other.produce(shop.output, None, key=b'{"segment":null,"antecedent":["x"],"consequent":["y"]}')
+    other.flush()
+    shop.producer(**{"transactional.id": f"{shop.name}-other"}).init_transactions()
+    wait_until(lambda: publish_once_more() and has_emptied_marker(shop))
+    last = publish_once_more()
+    shop.stop(daemon)
+
+    current = next(subscribe(kafka=shop.kafka, output_topic=shop.output))
+    assert oracle.as_integers(current.rules) == oracle.rules([["a", f"b{last}"]], 1, 0)
+    shop.send([event(2, "cd")])
+    shop.run_until_idle(min_count=1)
+    assert shop.current_rules() == oracle.rules([["a", f"b{last}"], "cd"], 1, 0)
+
+
+def has_emptied_marker(shop):
+    """Whether kafka-python, as it comes, fails on the rules topic."""
+    reader = f"""
+import kafka
+topic = kafka.TopicPartition({shop.output!r}, 0)
+consumer = kafka.KafkaConsumer(bootstrap_servers={shop.kafka!r}, isolation_level="read_committed")
+consumer.assign([topic])
+consumer.seek(topic, 0)
+end = consumer.end_offsets([topic])[topic]
+while consumer.position(topic) < end:
+    consumer.poll(100)
+"""
+    return (
+        "RuntimeError"
+        in subprocess.run([sys.executable, "-c", reader], capture_output=True, text=True).stderr
+    )
+
+
+def test_a_header_that_is_not_text_stops_nothing(shop):
+    shop.create(shop.input)
+
+    class Latin1(str):
+        def encode(self, *_):
+            return super().encode("latin-1")
+
+    with kafka.KafkaProducer(bootstrap_servers=shop.kafka) as producer:
+        producer.send(shop.input, b'["a", "b"]', headers=[(Latin1("café"), b"1")]).get(30)
+        producer.send(shop.input, b'["a", "c"]').get(30)
+    shop.run_until_idle()
+    assert shop.json("count", "a")[0]["count"] == 2
+
+
+def test_new_partitions_are_picked_up_while_workers_come_and_go(shop):
+    shop.create(shop.input, 1)
+    shop.settings |= SMALL
+    workers = [shop.start(), shop.start("run", "--role=ingest")]
+    shop.send(random_events(0, 50))
+    shop.wait_for_offsets(50)
+    shop.admin.create_partitions([NewPartitions(shop.input, 3)])[shop.input].result()
+    shop.send(random_events(1, 60, 50), partitions=(0, 1, 2))
+    shop.wait_for_offsets(110)
+    shop.stop(workers.pop())
+    shop.send(random_events(2, 60, 110), partitions=(0, 1, 2))
+    shop.wait_for_offsets(170)
+    finish_and_check(shop, "2020-01-01T00:03:00Z")
+
+
+def test_input_that_retention_deleted_is_reported(shop):
+    shop.create(shop.input)
+    shop.send([event(second, "ab") for second in range(200)])
+    (deleted,) = shop.admin.delete_records([TopicPartition(shop.input, 0, 50)]).values()
+    deleted.result()
+    assert "offsets 0 to 49 were deleted unread" in shop.run_until_idle(**SMALL).stderr
+    complete = {summary["window_start"]: summary["complete"] for summary in shop.audit()}
+    assert (complete["2020-01-01T00:00:40Z"], complete["2020-01-01T00:01:00Z"]) == (False, True)
+
+
+def test_an_input_topic_made_again_starts_afresh_and_says_so(shop):
+    shop.create(shop.input)
+    shop.send([event(1, "ab")] * 9)
+    shop.run_until_idle()
+    shop.admin.delete_topics([shop.input])[shop.input].result()
+    wait_until(lambda: shop.input not in shop.admin.list_topics(timeout=30).topics)
+    shop.create(shop.input)
+    shop.send([event(2, "cd")] * 5)
+    assert "made again" in shop.run_until_idle().stderr
+    assert shop.current_rules() == oracle.rules(["cd"] * 5, 5, 0)
+
+
+@pytest.mark.parametrize(("partitions", "policy"), [(1, "delete"), (2, "compact"), (1, "compact,delete")])
+def test_an_unfit_output_topic_is_refused(shop, partitions, policy):
+    shop.create(shop.output, partitions, cleanup_policy=policy)
+    assert "needs compact and one" in shop.command("run", expect=2).stderr
+
+
+def test_it_waits_out_a_restart_of_either_server(tmp_path):
+    with Stack(tmp_path / "data", free_ports=True) as stack:
+        shop = Deployment(stack, tmp_path)
+        try:
+            shop.create(shop.input, 2)
+            daemon = shop.start(**SMALL)
+            shop.send(random_events(0, 100), partitions=(0, 1))
+            shop.wait_for_offsets(100)
+            stack.redis_server.kill()
+            shop.send(random_events(1, 100, 100), partitions=(0, 1))
+            wait_until(lambda: "Redis is unavailable" in daemon.log())
+            stack.redis_server.start()
+            shop.wait_for_offsets(200)
+            stack.kafka_server.kill()
+            stack.kafka_server.start()
+            shop.send(random_events(2, 100, 200), partitions=(0, 1))
+            shop.wait_for_offsets(300)
+            finish_and_check(shop, "2020-01-01T00:05:00Z")
+            shop.stop(daemon)
+        finally:
+            shop.close()

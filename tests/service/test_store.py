@@ -1,0 +1,91 @@
+from dataclasses import replace
+
+import msgpack
+import numpy as np
+import pytest
+
+from stream_miner.errors import InputError
+from stream_miner.mining.baskets import Baskets
+from stream_miner.settings import load
+from stream_miner.store import current
+from stream_miner.store.store import Store
+from stream_miner.windows.batch import Batch, hash_ids
+from tests.engine.stream import Stream
+from tests.oracle import as_integers
+
+
+@pytest.fixture
+def store(shop):
+    with Store(load(shop.settings)) as opened:
+        yield opened
+
+
+def batch_at(first, *baskets):
+    return Batch.numbered(Baskets.from_lists(baskets), first=first)
+
+
+def test_a_batch_is_stored_only_at_the_expected_offset(store):
+    batches = store.batches(0)
+    assert batches.append(batch_at(0, "ab", "c")) == 2
+    assert batches.append(batch_at(0, "ab", "c")) == 2
+    assert batches.append(batch_at(0, "ab", "c", "stale")) == 2
+    epoch = batches.head().epoch
+    assert batches.append(batch_at(2, "d")) == 3
+    assert [batch.baskets.to_lists() for batch in batches.since(0)] == [[["a", "b"], ["c"]], [["d"]]]
+    assert batches.head().epoch == epoch
+    # A worker that is ahead of Redis shows that Redis went back in time.
+    assert batches.append(batch_at(9, "e")) == 3
+    assert batches.head().epoch != epoch
+
+
+def test_long_integers_and_odd_names_come_back_whole(store, shop):
+    first = 2**46 + 1
+    shop.redis.hset(f"{shop.name}:batches:0", "next", first)
+    times_us, ids = np.array([-(10**15), 4 * 10**16]), hash_ids(["order", ""])
+    batch = replace(batch_at(first, ["a,b", 'é"x', "\0"], []), times_us=times_us, ids=ids)
+    assert store.batches(0).append(batch) == first + 2
+    (back,) = store.batches(0).since(0)
+    assert back.baskets.to_lists() == [["a,b", 'é"x', "\0"], []]
+    assert (list(back.times_us), list(back.ids), list(back.offsets)) == (
+        list(times_us),
+        list(ids),
+        [first, first + 1],
+    )
+
+
+def test_a_reader_misses_nothing_while_batches_are_merged(store):
+    batches = store.batches(0)
+    for offset in range(4):
+        batches.append(batch_at(offset, [offset]))
+    reading = batches.since(0)
+    first = next(reading)
+    assert batches.merge(batches.head().epoch, [0, 1, 2])
+    assert not batches.merge(batches.head().epoch, [2, 3])
+    assert [first.baskets.to_lists(), *(batch.baskets.to_lists() for batch in reading)] == [
+        [["0"]],
+        [["0"], ["1"], ["2"]],
+        [["3"]],
+    ]
+
+
+def test_the_current_window_switches_only_to_a_higher_version(store, monkeypatch):
+    monkeypatch.setattr(current, "_PIECE_BYTES", 40)
+    stream, saved = Stream(window="1d", slide="1d"), []
+    for items in ("abc", "xy"):
+        stream.send((1, items))
+        stream.idle()
+        update = stream.engine.provisional_update()
+        saved.append((update.summary, update.rules, stream.engine.counts_of(update)))
+    for state in reversed(saved):
+        store.current.switch(*state)
+    summary, rules = store.current.rules()
+    assert (summary.version, as_integers(rules)) == (2, as_integers(saved[1][1]))
+    assert store.current.counts()[1].count_of({"a", "b", "c"}) == 1
+
+
+def test_an_unknown_format_is_refused_untouched(store, shop):
+    key, value = f"{shop.name}:settings", msgpack.packb({"format": 99})
+    shop.redis.set(key, value)
+    with pytest.raises(InputError, match="format 99"):
+        store.claim("topic id")
+    assert shop.redis.get(key) == value
