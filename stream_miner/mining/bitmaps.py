@@ -74,14 +74,12 @@ class PairBitmaps:
     def _count(self, candidates: Candidates, prefixes: Int64s, families: Int32s) -> None:
         def count(first: int, end: int) -> None:
             shared = np.empty(
-                (candidates.length, int(self._widths[families[first:end]].max(initial=0))), np.uint64
+                (candidates.length, self._widths[families[first:end]].max(initial=0)), np.uint64
             )
             place_of = np.empty(len(self._family_of), np.int64)
-            pairs = self._pairs.starts, self._pairs.last, self._widths, self._first_word, self._words
-            chosen = prefixes[first:end], families[first:end]
-            columns = candidates.prefixes, candidates.starts, candidates.last, candidates.counts
-            _count(*chosen, *columns, *pairs, place_of, shared)
+            _count(prefixes[first:end], families[first:end], candidates, *pairs, place_of, shared)
 
+        pairs = self._pairs.starts, self._pairs.last, self._widths, self._first_word, self._words
         extensions = candidates.starts[prefixes + 1] - candidates.starts[prefixes]
         in_parts(count, starts_of((extensions + 2) * (4 + self._widths[families] // 4)))
 
@@ -144,10 +142,7 @@ def _build(
 def _count(
     chosen: Int64s,
     families: Int32s,
-    prefixes: Int32s,
-    starts: Int64s,
-    last: Int32s,
-    counts: Int32s,
+    candidates: Candidates,
     pair_starts: Int64s,
     pair_last: Int32s,
     widths: Int64s,
@@ -157,6 +152,7 @@ def _count(
     shared: UInt64s,
 ) -> None:
     """`shared[d]` marks the holders of a prefix's first d + 1 items, and serves while those stay the same."""
+    prefixes, starts, last, counts = candidates
     length = prefixes.shape[1]
     for at in range(len(chosen)):
         prefix, family = prefixes[chosen[at]], families[at]

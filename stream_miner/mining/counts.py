@@ -184,7 +184,7 @@ class WindowCounts:
             self._carried[candidates.length] = _Carried(candidates)
 
     def restore(self, names: list[str], item_counts: Int64s, passes: Iterable[Candidates]) -> None:
-        """Take over counts that were saved for this window, unless its items or their numbers say otherwise."""
+        """Take over counts that were saved for this window, unless its items or their numbers differ."""
         size = len(names)
         if self.log.names[:size] != names or not np.array_equal(self.item_counts[:size], item_counts):
             return

@@ -1,5 +1,6 @@
 """Runs the roles, and starts each over from stored state whenever a server fails it."""
 
+import gc
 import logging
 import multiprocessing
 import signal
@@ -43,6 +44,9 @@ def check_servers(settings: Settings) -> None:
 
 
 def _keep_running(role: Role, settings: Settings, stop: Event, until_idle: bool) -> None:
+    # The Kafka client makes several objects for each record. By default, collecting takes a third of the time.
+    gc.freeze()
+    gc.set_threshold(100_000)
     wait_s = _FIRST_WAIT_S
     while not stop.is_set():
         began = time.monotonic()

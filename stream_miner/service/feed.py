@@ -11,7 +11,7 @@ from stream_miner.settings import Settings
 from stream_miner.topics.admin import Admin
 from stream_miner.topics.writers import EventWriter
 
-_EVENTS_AT_A_TIME = 10_000
+_EVENTS_AT_A_TIME = 4_000
 
 
 def feed(settings: Settings, parts: Iterator[Events]) -> int:

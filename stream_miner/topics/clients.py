@@ -63,7 +63,7 @@ def producer(settings: Settings, **options: Any) -> Any:
     defaults = {
         "allow_auto_create_topics": False,
         "metrics_enabled": False,
-        "batch_size": 512 * 1024,
+        "batch_size": 900_000,
         # Whoever sends also flushes, which ends the wait.
         "linger_ms": 50,
         "max_block_ms": TIMEOUT_S * 1000,

@@ -1,5 +1,8 @@
 """Publishes each update in one transaction, after finding out what earlier miners published."""
 
+import time
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any, NamedTuple, Self
 
 import msgspec
@@ -21,9 +24,13 @@ from stream_miner.topics.clients import close_producer, confirm, kafka_errors, p
 from stream_miner.topics.outputs import OutputReader
 
 _ALL_BASKETS_KEY = b'{"segment":null}'
-_RECORDS_A_FLUSH = 50_000
+# About one of the client's batches. While a second is waiting, it wakes its sender for every record.
+_RECORDS_A_FLUSH = 1_800
 _SLOWEST_RECORDS_A_SECOND = 2_000
 _BROKERS_LONGEST_TRANSACTION_S = 900
+
+
+_Record = tuple[bytes, bytes | None]
 
 
 class Published(NamedTuple):
@@ -45,8 +52,12 @@ class Publisher:
         timeout_s = min(
             60 + 2 * settings.max_rules // _SLOWEST_RECORDS_A_SECOND, _BROKERS_LONGEST_TRANSACTION_S
         )
+        # The broker turns a transaction away until it has finished the last, which takes a few milliseconds.
         self._client = producer(
-            settings, transactional_id=settings.name, transaction_timeout_ms=timeout_s * 1000
+            settings,
+            transactional_id=settings.name,
+            transaction_timeout_ms=timeout_s * 1000,
+            retry_backoff_ms=3,
         )
 
     def __enter__(self) -> Self:
@@ -112,37 +123,28 @@ class Publisher:
     @kafka_errors()
     def publish(self, changes: Changes, summary: Summary) -> Summary:
         """Gives the summary as it was written."""
-        client, topic = self._client, self._settings.output_topic
-        client.begin_transaction()
+        self._client.begin_transaction()
         records = self._records(changes, summary)
-        for first in range(0, len(records), _RECORDS_A_FLUSH):
-            sent = [
-                client.send(topic, value, key, partition=0)
-                for key, value in records[first : first + _RECORDS_A_FLUSH]
-            ]
-            confirm(client, sent)
-            self._last_offset = sent[-1].value.offset
+        while part := list(islice(records, _RECORDS_A_FLUSH)):
+            self._last_offset = self._write(self._settings.output_topic, part)
         summary = msgspec.structs.replace(summary, last_offset=self._last_offset)
-        confirm(
-            client,
-            [
-                client.send(
-                    self._settings.summaries_topic, self._encode(summary), _ALL_BASKETS_KEY, partition=0
-                )
-            ],
-        )
-        within_timeout(client.commit_transaction, "a commit")
+        self._write(self._settings.summaries_topic, [(_ALL_BASKETS_KEY, self._encode(summary))])
+        within_timeout(self._client.commit_transaction, "a commit")
         return summary
 
-    def _records(self, changes: Changes, summary: Summary) -> list[tuple[bytes, bytes | None]]:
-        written = (
-            *rule_records(changes.added, "added", summary),
-            *rule_records(changes.updated, "updated", summary),
-        )
-        records: list[tuple[bytes, bytes | None]] = [
-            (encode_key(rule.key), self._encode(rule)) for rule in written
-        ]
-        return records + [(encode_key(key), None) for key in changes.removed + changes.withdrawn]
+    def _write(self, topic: str, records: list[_Record]) -> int:
+        """Gives the offset of the last one."""
+        send, now_ms = self._client.send, time.time_ns() // 1_000_000
+        sent = [send(topic, value, key, partition=0, timestamp_ms=now_ms) for key, value in records]
+        confirm(self._client, sent)
+        return int(sent[-1].value.offset)
+
+    def _records(self, changes: Changes, summary: Summary) -> Iterator[_Record]:
+        added = rule_records(changes.added, "added", summary)
+        for rule in chain(added, rule_records(changes.updated, "updated", summary)):
+            yield encode_key(rule.key), self._encode(rule)
+        for key in changes.removed + changes.withdrawn:
+            yield encode_key(key), None
 
 
 class _Versioned(msgspec.Struct):
