@@ -72,6 +72,8 @@ class PairBitmaps:
         in_parts(build, starts_of(self._widths[missing]) * 640)
 
     def _count(self, candidates: Candidates, prefixes: Int64s, families: Int32s) -> None:
+        pairs = self._pairs.starts, self._pairs.last, self._widths, self._first_word, self._words
+
         def count(first: int, end: int) -> None:
             shared = np.empty(
                 (candidates.length, self._widths[families[first:end]].max(initial=0)), np.uint64
@@ -79,7 +81,6 @@ class PairBitmaps:
             place_of = np.empty(len(self._family_of), np.int64)
             _count(prefixes[first:end], families[first:end], candidates, *pairs, place_of, shared)
 
-        pairs = self._pairs.starts, self._pairs.last, self._widths, self._first_word, self._words
         extensions = candidates.starts[prefixes + 1] - candidates.starts[prefixes]
         in_parts(count, starts_of((extensions + 2) * (4 + self._widths[families] // 4)))
 
