@@ -1,6 +1,5 @@
 """Mining from Python, with no services."""
 
-from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from stream_miner.engine.miner import WindowMiner, mine_batch
 from stream_miner.engine.result import Result
 from stream_miner.errors import InputError
+from stream_miner.inputs.lists import read_lists
 from stream_miner.mining.baskets import Baskets
 from stream_miner.settings import Settings, load
 from stream_miner.windows.batch import Batch
@@ -45,19 +45,4 @@ def _as_batch(baskets: Any, settings: Settings) -> Batch:
         from stream_miner.inputs.tables import read_table
 
         return read_table(baskets, settings).as_batch()
-    return Batch.numbered(baskets if isinstance(baskets, Baskets) else _from_lists(baskets))
-
-
-def _from_lists(baskets: Any) -> Baskets:
-    if isinstance(baskets, (str, bytes)) or not isinstance(baskets, Iterable):
-        raise InputError(f"baskets must be lists of items or a data frame, not {type(baskets).__name__}")
-    baskets = baskets if isinstance(baskets, list) else list(baskets)
-    for kind in set(map(type, baskets)):
-        if issubclass(kind, (str, bytes, Mapping)) or not issubclass(kind, Iterable):
-            raise InputError(f"each basket must be a list of items, not {kind.__name__}")
-        if not hasattr(kind, "__len__"):
-            baskets = [list(basket) for basket in baskets]
-    try:
-        return Baskets.from_lists(baskets)
-    except TypeError as error:
-        raise InputError(f"an item must be text or an integer: {error}") from None
+    return Batch.numbered(baskets if isinstance(baskets, Baskets) else read_lists(baskets))

@@ -39,16 +39,14 @@ class Baskets:
     @classmethod
     def from_codes(cls, starts: NDArray[Any], codes: NDArray[Any], values: Iterable[object]) -> "Baskets":
         """Baskets whose items are positions in `values`, which may still hold numbers, blanks and nulls."""
-        names = [value.strip() if type(value) is str else item_name(value) for value in values]
-        distinct = dict.fromkeys(names)
-        distinct.pop("", None)
+        names, distinct = _name_all(list(values))
         if len(distinct) < len(names):
             position = dict(zip(distinct, count()))
             codes = np.array([position.get(name, -1) for name in names], np.int32)[codes]
             named = codes >= 0
             starts, codes = starts_of(named)[starts], codes[named]
         return cls(
-            np.require(starts, np.int64, ["C", "W"]), np.require(codes, np.int32, ["C", "W"]), list(distinct)
+            np.require(starts, np.int64, ["C", "W"]), np.require(codes, np.int32, ["C", "W"]), distinct
         )
 
     @classmethod
@@ -83,6 +81,18 @@ def starts_of(lengths: NDArray[Any]) -> Int64s:
     starts = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=starts[1:])
     return starts
+
+
+def _name_all(values: list[Any]) -> tuple[list[str], list[str]]:
+    """Each value's name, and the distinct names that are not blank."""
+    kinds = set(map(type, values))
+    if kinds == {int} and len(set(values)) == len(values):
+        names = list(map(str, values))
+        return names, names
+    names = list(map(str.strip if kinds == {str} else item_name, values))
+    distinct = dict.fromkeys(names)
+    distinct.pop("", None)
+    return names, list(distinct)
 
 
 def item_name(value: object) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from stream_miner.jit import in_parts, kernel
 from stream_miner.mining.baskets import Int32s, Int64s, UInt64s, starts_of
-from stream_miner.mining.bits import ONE, popcount
+from stream_miner.mining.bits import ONE, popcount, prefetch_baskets
 from stream_miner.mining.holders import Holders
 from stream_miner.mining.levels import UNCOUNTED, Candidates, Level
 from stream_miner.mining.log import BasketLog
@@ -125,7 +125,8 @@ def _build(
             bits[partner] = 0
         for word in range(width):
             bit = ONE
-            for row in rows[64 * word : 64 * word + 64]:
+            for holder, row in enumerate(rows[64 * word : 64 * word + 64]):
+                prefetch_baskets(holders, first_holder[item] + 64 * word + holder, starts, items)
                 at = np.uint64(starts[np.uint32(row)])
                 # The item itself is higher than its partners, so it ends the loop.
                 while items[at] <= highest:

@@ -1,5 +1,6 @@
 """The few small kernels that kernels in other files may call; see `jit.py` for why there are no others."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,19 @@ from stream_miner.mining.baskets import Int32s, Int64s, UInt64s
 ONE = np.uint64(1)
 # Item numbers run from the most frequent up, so one word of flags covers the items that matter most.
 POPULAR = 64
+LANES = 16
 
 
 def popcount(word: np.uint64) -> int:
     return int(word).bit_count()
 
 
-def prefetch(array: Int64s, index: int) -> None:
+def count_smaller(values: Int32s, first: int, limit: int) -> int:
+    """How many of the `LANES` values from `first` on are below `limit`."""
+    return int(np.count_nonzero(values[first : first + LANES] < limit))
+
+
+def prefetch(array: Int64s | Int32s, index: int) -> None:
     """Ask for `array[index]` early. Only compiled code has a way to."""
 
 
@@ -29,22 +36,46 @@ def _ctpop(context: Any, word: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def _count_smaller(context: Any, values: Any, first: Any, limit: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(32), LANES)
+        address = builder.gep(context.make_array(values)(context, builder, args[0]).data, [args[1]])
+        lanes = builder.load(builder.bitcast(address, vector.as_pointer()), align=4)
+        limits = builder.insert_element(vector(None), args[2], vector.element(0))
+        limits = builder.shuffle_vector(limits, limits, vector(None))
+        flags = builder.bitcast(builder.icmp_signed("<", lanes, limits), ir.IntType(LANES))
+        return builder.ctpop(builder.zext(flags, ir.IntType(64)))
+
+    return types.int64(values, types.int64, types.int32), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def _prefetch(context: Any, array: Any, index: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
         int32 = ir.IntType(32)
         shape = ir.FunctionType(ir.VoidType(), [address.type, int32, int32, int32])
         function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], shape)
-        for_writing, keep_close, is_data = int32(1), int32(3), int32(1)
-        builder.call(function, [address, for_writing, keep_close, is_data])
+        for_reading, keep_close, is_data = int32(0), int32(3), int32(1)
+        builder.call(function, [address, for_reading, keep_close, is_data])
 
     return types.void(array, types.int64), build
 
 
-overload(popcount, jit_options={"_nrt": False})(lambda word: lambda word: _ctpop(word))
-overload(prefetch, jit_options={"_nrt": False})(
-    lambda array, index: lambda array, index: _prefetch(array, index)
+_compiled_as = partial(overload, jit_options={"_nrt": False})
+_compiled_as(popcount)(lambda word: lambda word: _ctpop(word))
+_compiled_as(count_smaller)(
+    lambda values, first, limit: lambda values, first, limit: _count_smaller(values, first, limit)
 )
+_compiled_as(prefetch)(lambda array, index: lambda array, index: _prefetch(array, index))
+
+
+@kernel
+def prefetch_baskets(rows: Int32s, at: int, starts: Int64s, items: Int32s) -> None:
+    """For a loop at `rows[at]`, ask for a basket that it will soon reach, and for where a later one is."""
+    if at + 16 < len(rows):
+        prefetch(starts, rows[np.uint64(at + 16)])
+        prefetch(items, starts[np.uint32(rows[np.uint64(at + 8)])])
 
 
 @kernel

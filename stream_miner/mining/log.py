@@ -12,9 +12,9 @@ import numpy as np
 
 from stream_miner.jit import in_parts, kernel
 from stream_miner.mining.baskets import Baskets, Flags, Int32s, Int64s, starts_of
+from stream_miner.mining.bits import LANES, count_smaller
 from stream_miner.mining.column import Column
 
-_LANES = 16
 _LONG_BASKET = 256
 _AFTER_ALL_ITEMS = 2**31 - 1
 
@@ -62,7 +62,7 @@ class BasketLog:
             _tally(baskets.items, counts)
             new = new[most_first(counts[new])]
             numbers[new] = np.arange(len(self.names), len(self.names) + len(new))
-            names = [baskets.names[position] for position in new.tolist()]
+            names = list(map(baskets.names.__getitem__, new.tolist()))
             if self.names:
                 self._number_of.update(zip(names, count(len(self.names))))
             self.names += names
@@ -76,7 +76,7 @@ class BasketLog:
         repeats = sum(
             in_parts(
                 lambda first, end: _sort_short(
-                    starts[first : end + 1], items, numbers, target, np.empty(_LONG_BASKET + _LANES, np.int32)
+                    starts[first : end + 1], items, numbers, target, np.empty(_LONG_BASKET + LANES, np.int32)
                 ),
                 starts * 4,
             )
@@ -152,20 +152,15 @@ def _sort_short(starts: Int64s, items: Int32s, numbers: Int32s, target: Int32s, 
         if size > _LONG_BASKET:
             continue
         for at in range(size):
-            basket[at] = numbers[np.uint32(source[at])]
-        out[:] = -1
+            basket[at], out[at] = numbers[np.uint32(source[at])], -1
         padding = basket[size:]
-        for lane in range(_LANES):
+        for lane in range(LANES):
             padding[lane] = _AFTER_ALL_ITEMS
         places = 0
         for item in basket[:size]:
-            place = 0
-            for block in range(0, size, _LANES):
-                lanes = basket[block:]
-                smaller = np.int32(0)
-                for lane in range(_LANES):
-                    smaller = np.int32(smaller + np.int32(lanes[lane] < item))
-                place += int(smaller)
+            place = count_smaller(basket, 0, item)
+            for block in range(LANES, size, LANES):
+                place += count_smaller(basket, block, item)
             out[np.uint32(place)] = item
             places += place
         with_repeats += int(2 * places != size * (size - 1))

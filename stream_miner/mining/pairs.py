@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_miner.jit import in_parts, kernel
 from stream_miner.mining.baskets import Flags, Int32s, Int64s, starts_of
-from stream_miner.mining.bits import ONE
+from stream_miner.mining.bits import ONE, prefetch_baskets
 from stream_miner.mining.holders import Holders
 from stream_miner.mining.levels import Candidates, Level, OverBudgetError
 from stream_miner.mining.log import BasketLog
@@ -61,7 +61,8 @@ def _count(
     size = seen = 0
     for family, item in enumerate(frequent):
         rows = holders[first_holder[item] : first_holder[item] + item_counts[item]]
-        for row in rows:
+        for holder, row in enumerate(rows):
+            prefetch_baskets(holders, first_holder[item] + holder, starts, items)
             at = np.uint64(starts[np.uint32(row)])
             while items[at] < item:
                 tally[np.uint32(items[at])] += 1
