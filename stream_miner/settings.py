@@ -87,7 +87,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     max_consequent: Annotated[_Count | None, _about("Most items on a rule's right side, or none.")] = None
     max_candidates: Annotated[_Count, _about("Budget of candidates in a window.")] = 20_000_000
     max_rules: Annotated[_Count, _about("Budget of rules in a window.")] = 20_000_000
-    min_change: Annotated[float, _about("Fraction a measure must move for a rule to be rewritten.", ge=0)] = 0
+    min_change: Annotated[float, _about("Fraction a measure must move for a rule to be rewritten.", ge=0)] = (
+        0.0
+    )
     counter: Annotated[Literal["auto", "hash-tree"], _about("How candidates are counted.")] = "auto"
 
     id_field: Annotated[tuple[str, ...], _about("Field or column of the id; repeat for a compound id.")] = ()

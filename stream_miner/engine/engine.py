@@ -1,7 +1,7 @@
 """The engine: batches in, updates out. The caller says when the stream is behind, idle or quiet."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,6 +26,8 @@ class MinedUpdate:
     summary: Summary
     changes: Changes
     rules: NamedRules
+    # The same rules as subscribers hold them, which `min_change` can leave behind.
+    written: NamedRules
     result: Result
 
 
@@ -41,6 +43,8 @@ class Takeover:
     counts: SavedCounts | None = None
     # Events before this time have been dropped from the stored batches.
     floor_us: int = NO_TIME
+    # Events up to this time are known to be lost.
+    lost_until_us: int = NO_TIME
 
 
 class Engine:
@@ -54,7 +58,7 @@ class Engine:
         self.clock = Clock(stray_us=settings.window.size if timed else END_OF_TIME // 2)
         self._last_published = Remembered()
         self._too_late = 0
-        self._lost_until_us = self._trimmed_to_us = NO_TIME
+        self._lost_until_us, self._trimmed_to_us = takeover.lost_until_us, NO_TIME
         if last := takeover.summary:
             self._schedule.start_after(last.start_us, last.closed_until_us, last.baskets)
         self._schedule.start_from_floor(takeover.floor_us)
@@ -93,7 +97,7 @@ class Engine:
         update = self._mine(window)
         if not update.changes and _says_the_same(update.summary, last):
             self._version -= 1
-            return MinedUpdate(last, update.changes, update.rules, update.result)
+            return replace(update, summary=last)
         return update
 
     def closed_updates(self, behind: bool = False) -> Iterator[MinedUpdate]:
@@ -134,6 +138,7 @@ class Engine:
         self._last_published.become(window.rows)
         self._version += 1
         offsets = dict.fromkeys(self.clock.times_us(), 0) | schedule.offsets()
+        complete = window.start_us > self._lost_until_us
         summary = Summary(
             version=self._version,
             final=window.final,
@@ -148,14 +153,15 @@ class Engine:
             removed=len(changes.removed),
             too_late=self._too_late,
             max_length=settings.max_length,
-            complete=window.start_us > self._lost_until_us,
+            complete=complete,
+            lost_until=None if complete else format_time(self._lost_until_us),
             offsets={
                 settings.input_topic: {str(partition): offsets[partition] for partition in sorted(offsets)}
             },
             closed_until=None if schedule.closed_end_us is None else format_time(schedule.closed_end_us),
         )
         self._too_late = 0
-        return MinedUpdate(summary, changes, rules, result)
+        return MinedUpdate(summary, changes, rules, self._written.rules, result)
 
     def _trim(self) -> None:
         if self._trimmed_to_us != self.floor_us or not self._settings.window.timed:
@@ -167,5 +173,8 @@ class Engine:
 
 
 def _says_the_same(new: Summary, last: Summary) -> bool:
-    fields = ("window_start", "window_end", "baskets", "min_count", "max_length")
-    return all(getattr(new, field) == getattr(last, field) for field in fields)
+    fields = ("window_start", "window_end", "baskets", "min_count", "max_length", "complete")
+    # A version in between was aborted, and those who read uncommitted have seen it.
+    return new.version == last.version + 1 and all(
+        getattr(new, field) == getattr(last, field) for field in fields
+    )

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 
 from stream_miner.mining.results import Items, NamedRules, Rule
-from stream_miner.times import to_microseconds
+from stream_miner.times import NO_TIME, to_microseconds
 
 Record = TypeVar("Record")
 
@@ -17,6 +17,10 @@ class RuleKey(msgspec.Struct, frozen=True, gc=False):
     segment: str | None
     antecedent: Items
     consequent: Items
+
+    @classmethod
+    def of(cls, rule: Rule) -> "RuleKey":
+        return cls(rule.segment, rule.antecedent, rule.consequent)
 
 
 class RuleRecord(Rule, frozen=True, gc=False):
@@ -29,7 +33,7 @@ class RuleRecord(Rule, frozen=True, gc=False):
 
     @property
     def key(self) -> RuleKey:
-        return RuleKey(self.segment, self.antecedent, self.consequent)
+        return RuleKey.of(self)
 
 
 class Summary(msgspec.Struct, frozen=True, kw_only=True):
@@ -50,8 +54,11 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     complete: bool
     offsets: dict[str, dict[str, int]]
     last_offset: int | None = None
-    # For a miner that takes over: how far windows have closed, and in which topic the offsets lie.
+    # Events up to this time may have been lost, so a window that starts later is complete.
+    lost_until: str | None = None
+    # For a miner that takes over: how far windows have closed, who mined, and in which topic the offsets lie.
     closed_until: str | None = None
+    miner: str | None = None
     input_topic_id: str | None = None
 
     def __str__(self) -> str:
@@ -78,6 +85,10 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def closed_until_us(self) -> int:
         return _microseconds(self.closed_until or self.window_end)
+
+    @property
+    def lost_until_us(self) -> int:
+        return _microseconds(self.lost_until) if self.lost_until else NO_TIME
 
     @property
     def partition_offsets(self) -> dict[int, int]:
@@ -110,12 +121,17 @@ def rule_records(
     return (RuleRecord(None, *fields, *stamp) for fields in rules.rows())  # type: ignore[call-arg]
 
 
+ALL_BASKETS_KEY = b'{"segment":null}'
 encode_key = msgspec.json.Encoder().encode
 ENCODERS = {"json": msgspec.json.Encoder().encode, "msgpack": msgspec.msgpack.Encoder().encode}
 
 
+def is_json(data: bytes) -> bool:
+    """No msgpack map begins with a brace."""
+    return data.startswith(b"{")
+
+
 def decode(data: bytes, kind: type[Record]) -> Record:
-    """Either encoding: no msgpack map begins with a brace."""
-    encoding: Any = msgspec.json if data[:1] == b"{" else msgspec.msgpack
+    encoding: Any = msgspec.json if is_json(data) else msgspec.msgpack
     record: Record = encoding.decode(data, type=kind)
     return record

@@ -13,11 +13,11 @@ from stream_miner.mining.results import NamedRules
 class WrittenRules:
     def __init__(self, rules: NamedRules | None = None, doubtful: Collection[RuleKey] = ()) -> None:
         """Subscribers may disagree about the `doubtful` keys, so the next update writes each of them."""
-        self._rules = rules or NamedRules.of([])
+        self.rules = rules or NamedRules.of([])
         self._doubtful = {(key.antecedent, key.consequent) for key in doubtful}
 
     def replace(self, rules: NamedRules, min_change: float) -> Changes:
-        old = self._rules
+        old = self.rules
         position = _positions(old, rules)
         stays = position >= 0
         as_written = rules.integers.copy()
@@ -32,7 +32,7 @@ class WrittenRules:
             withdrawn = sorted(self._doubtful.difference(rules.keys(), removed))
             self._doubtful = set()
         as_written[:, rewrite] = rules.integers[:, rewrite]
-        self._rules = NamedRules(rules.sides, rules.antecedents, rules.consequents, as_written)
+        self.rules = NamedRules(rules.sides, rules.antecedents, rules.consequents, as_written)
         return Changes(
             added=rules.take(is_new),
             updated=rules.take(rewrite & ~is_new),

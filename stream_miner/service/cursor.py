@@ -1,5 +1,6 @@
 """The miner's place in one partition's stored batches, and the upkeep of those behind it."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -11,6 +12,8 @@ from stream_miner.settings import Span
 from stream_miner.store.batches import StoredBatches
 from stream_miner.times import END_OF_TIME, NO_TIME
 from stream_miner.windows.batch import Batch
+
+log = logging.getLogger(__name__)
 
 _MERGE_AT_ONCE = 16
 _MOST_MERGED_ITEMS = 400_000
@@ -30,6 +33,8 @@ class Cursor:
     def __init__(self, partition: int, batches: StoredBatches, window: Span) -> None:
         self._partition, self._batches = partition, batches
         self.offset = 0
+        if batches.drop_if_damaged():
+            log.warning("Redis lacks a batch of partition %d, which is read again from Kafka", partition)
         head = batches.head()
         self._epoch, self._stored_offset, self.floor_us = head.epoch, head.next_offset, head.floor_us
         # Earlier miners left gaps among these. Each later batch begins where the last one ended.

@@ -70,7 +70,7 @@ class _Worker:
                 self._rejected.write([(stretch.records[place], reasons[place]) for place in sorted(reasons)])
                 self._unreported, self._last_reason = self._unreported + len(reasons), reasons[max(reasons)]
             # 2. The batch and its offset in one step. If Redis expected another offset, Redis is right.
-            stored_offset = self._store.batches(stretch.partition).append(batch)
+            stored_offset = self._store.batches(stretch.partition).append(batch, len(reasons))
             if stored_offset != batch.next_offset:
                 self._reader.place(stretch.partition, stored_offset)
 
@@ -83,6 +83,8 @@ class _Worker:
                     "Redis has partition %d up to offset %d, not %d", partition, head.next_offset, offset
                 )
                 self._reader.place(partition, head.next_offset)
+            if head.next_offset < offset:
+                self._store.batches(partition).note_rollback()
             self._reader.hold(
                 partition, hold_back and head.next_offset - head.miner_cursor > MOST_UNREAD_EVENTS
             )

@@ -8,13 +8,17 @@ from threading import Event
 import msgspec
 
 from stream_miner.engine.engine import Engine, MinedUpdate, Takeover
+from stream_miner.engine.records import Summary
 from stream_miner.engine.replay import warm_up
 from stream_miner.engine.written import WrittenRules
+from stream_miner.errors import InputError, UnavailableError
 from stream_miner.service.intake import Intake
 from stream_miner.settings import Settings
 from stream_miner.store.store import Store
+from stream_miner.times import NO_TIME
 from stream_miner.topics.admin import Admin, InputTopic
 from stream_miner.topics.election import Election
+from stream_miner.topics.published import Published
 from stream_miner.topics.publisher import Publisher
 
 log = logging.getLogger(__name__)
@@ -54,23 +58,38 @@ class _Miner:
         stop: Event,
     ) -> None:
         self._store, self._publisher, self._election, self._stop = store, publisher, election, stop
-        self._topic_id = topic.id
-        published = publisher.take_over()
-        self._intake = Intake(settings, store, admin, topic)
+        self._stamp = {"miner": settings.name, "input_topic_id": topic.id}
         self._republishing = store.must_republish()
-        last = published.summary
-        self._last = last if last and last.input_topic_id == topic.id and not self._republishing else None
-        saved_summary, counts = store.current.counts() or (None, None)
-        takeover = Takeover(
-            WrittenRules(published.rules, published.doubtful),
-            max(published.version, saved_summary.version if saved_summary else 0),
-            self._last,
-            counts if saved_summary == self._last else None,
-            self._intake.floor_us,
-        )
-        self._engine = Engine(settings, takeover)
+        published = publisher.take_over(store.current.rules(as_written=True))
+        self._intake = Intake(settings, store, admin, topic)
+        takeover = self._plan_takeover(settings, published, topic)
+        self._last, self._engine = takeover.summary, Engine(settings, takeover)
+        self._saved_version = 0
         self._provisional_at = self._tidied_at = 0.0
         log.info("mining %s into %s", settings.input_topic, settings.output_topic)
+
+    def _plan_takeover(self, settings: Settings, published: Published, topic: InputTopic) -> Takeover:
+        last = None if self._republishing else published.summary
+        if last and last.miner != settings.name:
+            raise InputError(
+                f"topic {settings.output_topic} holds the rules of miner {last.miner}: set another output_topic, "
+                "or take it over with `stream-miner reset --republish`"
+            )
+        lost_until_us = last.lost_until_us if last else NO_TIME
+        if last and last.input_topic_id != topic.id:
+            log.warning(
+                "the input is a new topic: windows that reach back before %s are incomplete", last.window_end
+            )
+            last, lost_until_us = None, last.end_us
+        saved_summary, counts = self._store.current.counts() or (None, None)
+        return Takeover(
+            WrittenRules(published.rules, published.doubtful),
+            max(published.version, saved_summary.version if saved_summary else 0),
+            last,
+            counts if saved_summary == last else None,
+            self._intake.floor_us,
+            lost_until_us,
+        )
 
     def run(self, until_idle: bool) -> None:
         engine, intake = self._engine, self._intake
@@ -113,7 +132,7 @@ class _Miner:
         log.info("resuming after version %d", self._last.version)
         update = self._engine.resume()
         if update and update.summary is self._last:
-            self._store.current.switch(update.summary, update.rules, self._engine.counts_of(update))
+            self._save(update.summary, update)
         elif update:
             self._publish(update)
 
@@ -125,10 +144,10 @@ class _Miner:
 
     def _publish(self, update: MinedUpdate) -> None:
         # 1. Kafka commits: from here on the update has happened, whatever becomes of this process.
-        summary = msgspec.structs.replace(update.summary, input_topic_id=self._topic_id)
+        summary = msgspec.structs.replace(update.summary, **self._stamp)
         summary = self._publisher.publish(update.changes, summary)
         # 2. Redis switches. If it does not, the next miner counts the window again.
-        self._store.current.switch(summary, update.rules, self._engine.counts_of(update))
+        self._save(summary, update)
         if self._republishing:
             self._store.note_republished()
             self._republishing = False
@@ -136,7 +155,14 @@ class _Miner:
         self._tidy()
         log.info("%s", summary)
 
+    def _save(self, summary: Summary, update: MinedUpdate) -> None:
+        self._store.current.switch(summary, update.rules, update.written, self._engine.counts_of(update))
+        self._saved_version = summary.version
+
     def _tidy(self, now: bool = False) -> None:
         if now or time.monotonic() > self._tidied_at + _TIDY_EVERY_S:
+            stored = self._store.current.summary()
+            if (stored.version if stored else 0) < self._saved_version:
+                raise UnavailableError("Redis has lost the current window")
             self._intake.tidy(self._engine.floor_us)
             self._tidied_at = time.monotonic()

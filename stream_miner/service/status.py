@@ -21,13 +21,15 @@ def read_status(settings: Settings) -> dict[str, object]:
         summary, topic = store.current.summary(), admin.input_topic()
         ends = admin.input_ends(topic.partitions) if topic else {}
         stored = {partition: store.batches(partition) for partition in ends}
+        heads = {partition: batches.head() for partition, batches in stored.items()}
         published = summary.partition_offsets if summary else {}
         return {
             "name": settings.name,
             **{field: getattr(summary, field, None) for field in _FROM_SUMMARY},
             "partitions": len(ends),
-            "lag": sum(max(0, end - stored[partition].head().next_offset) for partition, end in ends.items()),
+            "lag": sum(max(0, end - heads[partition].next_offset) for partition, end in ends.items()),
             "unpublished": sum(max(0, end - published.get(partition, 0)) for partition, end in ends.items()),
+            "rejected": sum(head.refused for head in heads.values()),
             "batches": sum(len(batches.first_offsets()) for batches in stored.values()),
             "batch_bytes": sum(batches.memory_bytes() for batches in stored.values()),
         }

@@ -2,10 +2,12 @@
 
 Each batch is a field named by its first offset. The other fields:
 
-    next    the first offset not stored
-    epoch   changes whenever `next` may have gone back, which tells the miner to start over
-    cursor  how far the miner has read, so that ingest can hold back
-    floor   batches that are older than this time have been dropped
+    next     the first offset not stored
+    epoch    changes whenever `next` may have gone back, which tells the miner to start over
+    cursor   how far the miner has read, so that ingest can hold back
+    count    how many batches there should be
+    refused  how many events went to the rejected topic
+    floor    batches that are older than this time have been dropped
 """
 
 import secrets
@@ -20,7 +22,7 @@ from stream_miner.windows.batch import Batch
 
 # Offsets compare as strings, since Lua's numbers are floats. With "#!lua", a full Redis refuses all of it.
 _APPEND = """#!lua
-local expected, following, batch, epoch = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
+local expected, following, batch, epoch, refused = unpack(ARGV)
 local stored = redis.call('HGET', KEYS[1], 'next') or '0'
 if stored ~= expected then
     if tonumber(stored) < tonumber(expected) then redis.call('HSET', KEYS[1], 'epoch', epoch) end
@@ -28,10 +30,12 @@ if stored ~= expected then
 end
 redis.call('HSETNX', KEYS[1], 'epoch', epoch)
 redis.call('HSET', KEYS[1], expected, batch, 'next', following)
+redis.call('HINCRBY', KEYS[1], 'count', 1)
+redis.call('HINCRBY', KEYS[1], 'refused', refused)
 return following
 """
 
-# These two free memory, so they must run when Redis is full.
+# These three free memory, so they must run when Redis is full.
 _TRIM = """#!lua flags=allow-oom
 local epoch, cursor, floor = ARGV[1], ARGV[2], ARGV[3]
 if redis.call('HGET', KEYS[1], 'epoch') ~= epoch then return 0 end
@@ -39,7 +43,7 @@ redis.call('HSET', KEYS[1], 'cursor', cursor)
 if #ARGV > 3 and tonumber(floor) > tonumber(redis.call('HGET', KEYS[1], 'floor') or '-inf') then
     redis.call('HSET', KEYS[1], 'floor', floor)
 end
-for i = 4, #ARGV do redis.call('HDEL', KEYS[1], ARGV[i]) end
+for i = 4, #ARGV do redis.call('HINCRBY', KEYS[1], 'count', 0 - redis.call('HDEL', KEYS[1], ARGV[i])) end
 return 1
 """
 
@@ -49,9 +53,18 @@ if redis.call('HGET', KEYS[1], 'epoch') ~= epoch then return 0 end
 for i = 3, #ARGV, 2 do
     if redis.call('HSTRLEN', KEYS[1], ARGV[i]) ~= tonumber(ARGV[i + 1]) then return 0 end
 end
-for i = 5, #ARGV, 2 do redis.call('HDEL', KEYS[1], ARGV[i]) end
+for i = 5, #ARGV, 2 do redis.call('HINCRBY', KEYS[1], 'count', 0 - redis.call('HDEL', KEYS[1], ARGV[i])) end
 redis.call('HSET', KEYS[1], ARGV[3], merged)
 return 1
+"""
+
+_DROP_IF_DAMAGED = """#!lua flags=allow-oom
+local found = 0
+for _, field in ipairs(redis.call('HKEYS', KEYS[1])) do
+    if tonumber(field) then found = found + 1 end
+end
+if found == tonumber(redis.call('HGET', KEYS[1], 'count') or '0') then return 0 end
+return redis.call('UNLINK', KEYS[1])
 """
 
 
@@ -60,6 +73,7 @@ class Head(NamedTuple):
     epoch: bytes | None
     miner_cursor: int
     floor_us: int
+    refused: int
 
 
 class StoredBatches:
@@ -69,19 +83,29 @@ class StoredBatches:
 
     @redis_errors()
     def head(self) -> Head:
-        next_offset, epoch, cursor, floor_us = self._client.hmget(
-            self._key, "next", "epoch", "cursor", "floor"
+        fields = "next", "epoch", "cursor", "floor", "refused"
+        next_offset, epoch, cursor, floor_us, refused = self._client.hmget(self._key, fields)
+        return Head(
+            int(next_offset or 0), epoch, int(cursor or 0), int(floor_us or NO_TIME), int(refused or 0)
         )
-        return Head(int(next_offset or 0), epoch, int(cursor or 0), int(floor_us or NO_TIME))
 
     @redis_errors()
-    def append(self, batch: Batch) -> int:
+    def append(self, batch: Batch, refused: int = 0) -> int:
         """Store the batch and move the offset, only if it begins where the last one ended.
 
         Gives the offset to go on from, so a repeated or stale call only learns where it stands.
         """
-        arguments = batch.first_offset, batch.next_offset, pack_batch(batch), secrets.token_hex(8)
+        arguments = batch.first_offset, batch.next_offset, pack_batch(batch), secrets.token_hex(8), refused
         return int(self._append([self._key], arguments))
+
+    @redis_errors()
+    def note_rollback(self) -> None:
+        self._client.hset(self._key, "epoch", secrets.token_hex(8))
+
+    @redis_errors()
+    def drop_if_damaged(self) -> bool:
+        """A missing batch looks like a trimmed one, but for the count. Ingest then stores them all again."""
+        return bool(self._client.register_script(_DROP_IF_DAMAGED)([self._key]))
 
     @redis_errors()
     def at(self, first_offset: int) -> Batch | None:

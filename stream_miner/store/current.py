@@ -40,10 +40,10 @@ class Current:
         self._switch, self._read_pieces = map(client.register_script, (_SWITCH, _READ))
 
     @redis_errors()
-    def switch(self, summary: Summary, rules: NamedRules, counts: SavedCounts) -> None:
+    def switch(self, summary: Summary, rules: NamedRules, written: NamedRules, counts: SavedCounts) -> None:
         """Does nothing unless the version is higher than the stored one."""
         fields: list[object] = ["summary", ENCODERS["msgpack"](summary)]
-        for name, packed in (("rules", pack_rules(rules)), ("counts", pack_counts(counts))):
+        for name, packed in (("rules", pack_rules(rules, written)), ("counts", pack_counts(counts))):
             for piece, first in enumerate(range(0, len(packed), _PIECE_BYTES)):
                 fields += f"{name}:{piece}", packed[first : first + _PIECE_BYTES]
         self._switch([self._key], [summary.version, *fields])
@@ -52,9 +52,9 @@ class Current:
         found = self._read("nothing else")
         return found and found.summary
 
-    def rules(self) -> tuple[Summary, NamedRules] | None:
+    def rules(self, as_written: bool = False) -> tuple[Summary, NamedRules] | None:
         found = self._read("rules")
-        return found and (found.summary, unpack_rules(found.packed))
+        return found and (found.summary, unpack_rules(found.packed, as_written))
 
     def counts(self) -> tuple[Summary, SavedCounts] | None:
         found = self._read("counts")

@@ -75,21 +75,23 @@ def unpack_batch(packed: bytes) -> Batch:
     )
 
 
-def pack_rules(rules: NamedRules) -> bytes:
+def pack_rules(rules: NamedRules, written: NamedRules) -> bytes:
     return pack(
         {
             "sides": rules.sides,
             "antecedents": rules.antecedents,
             "consequents": rules.consequents,
             "integers": rules.integers,
+            "written_less_integers": written.integers - rules.integers,
         }
     )
 
 
-def unpack_rules(packed: bytes) -> NamedRules:
+def unpack_rules(packed: bytes, as_written: bool) -> NamedRules:
     fields = unpack(packed)
-    columns = (_column(fields[name]) for name in ("antecedents", "consequents", "integers"))
-    return NamedRules([tuple(side) for side in fields["sides"]], *columns)
+    integers = _column(fields["integers"]) + (_column(fields["written_less_integers"]) if as_written else 0)
+    sides = [tuple(side) for side in fields["sides"]]
+    return NamedRules(sides, _column(fields["antecedents"]), _column(fields["consequents"]), integers)
 
 
 def pack_counts(counts: SavedCounts) -> bytes:

@@ -16,7 +16,7 @@ workarounds.apply()
 
 TIMEOUT_S = 15
 # The shortest that a broker allows by default. A killed worker holds its partitions this long.
-_SESSION_MS = 6_000
+SESSION_S = 6
 
 
 def _shared(settings: Settings) -> dict[str, Any]:
@@ -53,7 +53,7 @@ def consumer(settings: Settings, **options: Any) -> Any:
         "max_poll_records": 20_000,
         "fetch_max_wait_ms": 100,
         "metadata_max_age_ms": 5_000,
-        "session_timeout_ms": _SESSION_MS,
+        "session_timeout_ms": SESSION_S * 1000,
         "heartbeat_interval_ms": 500,
     }
     return _connect(KafkaConsumer, settings, defaults | options)

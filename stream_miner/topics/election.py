@@ -1,15 +1,17 @@
 """Who mines: the member of a consumer group that is given the summaries topic's one partition."""
 
 import threading
+import time
 from typing import Any, Self
 
 from kafka import ConsumerRebalanceListener
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
-from kafka.errors import KafkaError
+from kafka.errors import InconsistentGroupProtocolError
+from xxhash import xxh3_64_hexdigest
 
-from stream_miner.errors import UnavailableError
+from stream_miner.errors import InputError, StreamMinerError, UnavailableError
 from stream_miner.settings import Settings
-from stream_miner.topics.clients import close_consumer, consumer
+from stream_miner.topics.clients import SESSION_S, close_consumer, consumer, kafka_errors
 
 
 class Election(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -20,13 +22,19 @@ class Election(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def __init__(self, settings: Settings) -> None:
         self.won = threading.Event()
-        self._lost: str | None = None
         self._closing = threading.Event()
-        # This assignor leaves the partition where it is when others come and go.
+        # A group admits only members that name the same assignor, so the broker compares the settings.
+        # This kind leaves the partition where it is when others come and go.
+        assignor = type("Assignor", (CooperativeStickyAssignor,), {"name": _describe(settings)})
+        self._conflict = (
+            f"another worker mines into {settings.output_topic} under another name or with other settings: "
+            "give all the same ones, and stop them all before a change"
+        )
+        self._failure: StreamMinerError | None = None
         self._client = consumer(
             settings,
-            group_id=f"{settings.name}.miner",
-            partition_assignment_strategy=[CooperativeStickyAssignor],
+            group_id=f"{settings.output_topic}.miner",
+            partition_assignment_strategy=[assignor],
         )
         self._client.subscribe([settings.summaries_topic], listener=self)
         self._thread = threading.Thread(target=self._stay_in_group, name="election", daemon=True)
@@ -40,15 +48,23 @@ class Election(ConsumerRebalanceListener):  # type: ignore[misc]
         self._thread.join(5)
 
     def check(self) -> None:
-        if self._lost:
-            raise UnavailableError(self._lost)
+        if self._failure:
+            raise self._failure
 
     def _stay_in_group(self) -> None:
+        # A killed worker stays in the group until its session ends, and its settings with it.
+        patient_until = time.monotonic() + SESSION_S + 2
         try:
-            while not self._closing.is_set():
-                self._client.poll(timeout_ms=100)
-        except KafkaError as error:
-            self._lost = f"Kafka failed: {error}"
+            with kafka_errors():
+                while not self._closing.is_set():
+                    try:
+                        self._client.poll(timeout_ms=100)
+                    except InconsistentGroupProtocolError:
+                        if time.monotonic() > patient_until:
+                            raise InputError(self._conflict) from None
+                        self._closing.wait(0.25)
+        except StreamMinerError as error:
+            self._failure = error
         finally:
             close_consumer(self._client)
 
@@ -60,4 +76,11 @@ class Election(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def on_partitions_revoked(self, revoked: Any) -> None:
         if revoked and not self._closing.is_set():
-            self._lost = "this worker has lost its turn as the miner"
+            self._failure = UnavailableError("this worker has lost its turn as the miner")
+
+
+def _describe(settings: Settings) -> str:
+    """All that decides what is published. Workers may reach the servers by other addresses, or count otherwise."""
+    own = ("kafka", "redis", "http", "counter", "layout", "time_format")
+    shared = (f"{name}={getattr(settings, name)}" for name in settings.__struct_fields__ if name not in own)
+    return xxh3_64_hexdigest(" ".join(shared).encode())

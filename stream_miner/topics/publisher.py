@@ -1,29 +1,25 @@
-"""Publishes each update in one transaction, after finding out what earlier miners published."""
+"""Publishes each update in one transaction."""
 
 import time
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 import msgspec
 
 from stream_miner.engine.records import (
+    ALL_BASKETS_KEY,
     ENCODERS,
     Changes,
-    RuleKey,
-    RuleRecord,
     Summary,
-    decode,
     encode_key,
     rule_records,
 )
-from stream_miner.errors import InputError
 from stream_miner.mining.results import NamedRules
 from stream_miner.settings import Settings
 from stream_miner.topics.clients import close_producer, confirm, kafka_errors, producer, within_timeout
-from stream_miner.topics.outputs import OutputReader
+from stream_miner.topics.published import Published, read_published
 
-_ALL_BASKETS_KEY = b'{"segment":null}'
 # About one of the client's batches. While a second is waiting, it wakes its sender for every record.
 _RECORDS_A_FLUSH = 1_800
 _SLOWEST_RECORDS_A_SECOND = 2_000
@@ -31,15 +27,6 @@ _BROKERS_LONGEST_TRANSACTION_S = 900
 
 
 _Record = tuple[bytes, bytes | None]
-
-
-class Published(NamedTuple):
-    summary: Summary | None
-    rules: NamedRules
-    # Keys that an aborted update wrote last, or that are in the other encoding.
-    doubtful: set[RuleKey]
-    # The highest version on the topics, aborted ones too.
-    version: int
 
 
 class Publisher:
@@ -67,58 +54,12 @@ class Publisher:
         close_producer(self._client)
 
     @kafka_errors()
-    def take_over(self) -> Published:
+    def take_over(self, saved: tuple[Summary, NamedRules] | None) -> Published:
         """Fence any earlier miner, which also settles its open transaction, and only then read the topics."""
         self._client.init_transactions()
-        with (
-            OutputReader(self._settings) as committed,
-            OutputReader(self._settings, committed=False) as everything,
-        ):
-            rules_end, summaries_end = everything.end(everything.rules), everything.end(everything.summaries)
-            last = self._last_summary(committed, summaries_end)
-            values = {record.key: record.value for record in committed.read(committed.rules, 0, rules_end)}
-            summary = last and self._decode(last.value, Summary)
-            self._last_offset = summary.last_offset if summary else None
-            # Each takeover repairs what was aborted before it, so only what follows the last update matters.
-            aborted = list(everything.read(everything.rules, _after(self._last_offset), rules_end))
-            aborted_summaries = list(
-                everything.read(everything.summaries, _after(last and last.offset), summaries_end)
-            )
-        is_json = self._settings.output_format == "json"
-        other_encoding = [key for key, value in values.items() if value and value.startswith(b"{") != is_json]
-        versions = [
-            self._decode(record.value, _Versioned).version
-            for record in aborted + aborted_summaries
-            if record.value
-        ]
-        return Published(
-            summary,
-            NamedRules.of([self._decode(value, RuleRecord) for value in values.values() if value]),
-            {self._decode(key, RuleKey) for key in other_encoding + [record.key for record in aborted]},
-            max([summary.version if summary else 0, *versions]),
-        )
-
-    def _last_summary(self, reader: OutputReader, end: int) -> Any:
-        first, stride = end, 100
-        while first > 0:
-            first, stride = max(0, first - stride), stride * 10
-            found = [
-                record
-                for record in reader.read(reader.summaries, first, end)
-                if record.key == _ALL_BASKETS_KEY
-            ]
-            if found:
-                return found[-1]
-        return None
-
-    def _decode(self, data: bytes | None, kind: Any) -> Any:
-        try:
-            return decode(data or b"", kind)
-        except msgspec.DecodeError as error:
-            topic = self._settings.output_topic
-            raise InputError(
-                f"the topics of {topic} hold another program's records ({error}): set output_topic"
-            ) from None
+        published = read_published(self._settings, saved)
+        self._last_offset = published.summary.last_offset if published.summary else None
+        return published
 
     @kafka_errors()
     def publish(self, changes: Changes, summary: Summary) -> Summary:
@@ -128,7 +69,7 @@ class Publisher:
         while part := list(islice(records, _RECORDS_A_FLUSH)):
             self._last_offset = self._write(self._settings.output_topic, part)
         summary = msgspec.structs.replace(summary, last_offset=self._last_offset)
-        self._write(self._settings.summaries_topic, [(_ALL_BASKETS_KEY, self._encode(summary))])
+        self._write(self._settings.summaries_topic, [(ALL_BASKETS_KEY, self._encode(summary))])
         within_timeout(self._client.commit_transaction, "a commit")
         return summary
 
@@ -145,11 +86,3 @@ class Publisher:
             yield encode_key(rule.key), self._encode(rule)
         for key in changes.removed + changes.withdrawn:
             yield encode_key(key), None
-
-
-class _Versioned(msgspec.Struct):
-    version: int
-
-
-def _after(offset: int | None) -> int:
-    return 0 if offset is None else offset + 1

@@ -168,6 +168,52 @@ def test_an_input_topic_made_again_starts_afresh_and_says_so(shop):
     shop.send([event(2, "cd")] * 5)
     assert "made again" in shop.run_until_idle().stderr
     assert shop.current_rules() == oracle.rules(["cd"] * 5, 5, 0)
+    assert [summary["complete"] for summary in shop.summaries()] == [True, False]
+
+
+def test_a_missing_key_or_batch_is_rebuilt(shop):
+    shop.create(shop.input)
+    batches = f"{shop.name}:batches:0"
+    for second in (1, 2):
+        shop.send([event(second, "ab")] * 5)
+        shop.run_until_idle()
+    assert shop.redis.hdel(batches, 0)
+    daemon = shop.start()
+    wait_until(lambda: "resuming" in daemon.log())
+    assert "lacks a batch" in daemon.log()
+    for key in shop.redis_keys():
+        shop.redis.delete(key)
+        wait_until(lambda: len(shop.redis_keys()) == 3)
+    shop.send([event(3, "ab")])
+    shop.wait_for_offsets(11)
+    assert [summary["baskets"] for summary in shop.audit()] == [5, 10, 11]
+
+
+def test_workers_that_disagree_are_refused(shop):
+    shop.create(shop.input)
+    shop.send([event(1, "ab")] * 5)
+    daemon = shop.start()
+    shop.wait_for_offsets(5)
+    others = [shop.start(min_count=2), shop.start(name=f"{shop.name}-other")]
+    for other in others:
+        assert other.wait(60) == 2
+        assert "another name or with other settings" in other.log()
+    shop.stop(daemon)
+    assert f"rules of miner {shop.name}" in shop.command("run", name=f"{shop.name}-other", expect=2).stderr
+    assert len(shop.summaries()) == 1
+
+
+def test_a_restart_remembers_what_min_change_left_unwritten(shop):
+    shop.create(shop.input)
+    shop.settings |= {"min_change": 0.1}
+    shop.send([event(1, "ab")] * 50 + [event(1, "c")] * 50)
+    for _ in range(3):
+        shop.run_until_idle()
+        shop.send([event(2, "c")] * 4)
+    shop.run_until_idle()
+    assert [summary["updated"] for summary in shop.summaries()] == [0, 0, 0, 2]
+    shop.run_until_idle(output_format="msgpack")
+    assert all(record.value()[0] != ord("{") for record in audit.read_topic(shop.kafka, shop.output)[-2:])
 
 
 @pytest.mark.parametrize(("partitions", "policy"), [(1, "delete"), (2, "compact"), (1, "compact,delete")])

@@ -75,7 +75,7 @@ def test_the_current_window_switches_only_to_a_higher_version(store, monkeypatch
         stream.send((1, items))
         stream.idle()
         update = stream.engine.provisional_update()
-        saved.append((update.summary, update.rules, stream.engine.counts_of(update)))
+        saved.append((update.summary, update.rules, update.written, stream.engine.counts_of(update)))
     for state in reversed(saved):
         store.current.switch(*state)
     summary, rules = store.current.rules()
