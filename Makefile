@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Compiling every module of every library up front would double the wait.
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 
-.PHONY: demo test lint constraints
+.PHONY: demo test lint bench constraints
 
 demo: $(VENV)/.runtime-installed
 	@$(BIN)/stream-miner demo $(ARGS)
@@ -18,6 +18,10 @@ lint: $(VENV)/.dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# DATA names a folder of data files. ARGS picks suites and options, as in ARGS="slide scratch --quick".
+bench: $(VENV)/.bench-installed $(VENV)/quix/.installed
+	@$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(ARGS)
 
 # Run after a change to the dependencies. Pins that still fit stay, unless ARGS=--upgrade.
 constraints: | $(BIN)/pip
@@ -39,3 +43,14 @@ $(VENV)/.dev-installed: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing stream-miner and its test tools into $(VENV)" >&2
 	@$(INSTALL) --constraint constraints.txt --editable '.[dev]'
 	@touch $@ $(VENV)/.runtime-installed
+
+$(VENV)/.bench-installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing stream-miner and its peers into $(VENV)" >&2
+	@$(INSTALL) --constraint constraints.txt --editable '.[bench]'
+	@touch $@ $(VENV)/.runtime-installed
+
+$(VENV)/quix/.installed: benchmarks/programs/quix-requirements.txt | $(BIN)/pip
+	@echo "Installing Quix Streams into $(@D)" >&2
+	@$(BIN)/python -m venv $(@D)
+	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@

@@ -16,8 +16,10 @@ from benchmarks.tables import Figure
 from benchmarks.timing import best_time, timed
 
 _FIRST_LIMIT_S = 120
-# Against the best of the same library: beyond the first a method is stopped, within the second it goes on.
-_HOPELESS, _CLOSE = 2.0, 1.2
+# A method goes on if it comes this close to the best of its library.
+_CLOSE = 1.2
+_COLD_START_S = 0.15
+_MOST_TRIAL_BASKETS = 250_000
 _SECOND_TRY_BELOW_S = 0.3
 
 # Not forked from this process, since rusket's threads would be missing in the child.
@@ -27,11 +29,13 @@ _processes.set_forkserver_preload([__name__])
 
 def finalists(methods: Sequence[Method], dataset: Dataset, min_count: int) -> list[Method]:
     """Each library's quickest, best first. Some would take hours, so trials run in processes of their own."""
+    stride = math.ceil(len(dataset) / _MOST_TRIAL_BASKETS)
+    dataset, min_count = dataset[::stride], math.ceil(min_count / stride)
     best_s: dict[str, float] = {}
     times_s: dict[Method, float] = {}
     for method in methods:
         so_far_s = best_s.get(method.library, _FIRST_LIMIT_S)
-        times_s[method] = _trial(method, dataset, min_count, limit_s=_HOPELESS * so_far_s + 0.01)
+        times_s[method] = _trial(method, dataset, min_count, limit_s=_CLOSE * so_far_s + _COLD_START_S)
         best_s[method.library] = min(so_far_s, times_s[method])
     close = [method for method in methods if times_s[method] <= _CLOSE * best_s[method.library]]
     if failed := best_s.keys() - {method.library for method in close}:

@@ -54,6 +54,11 @@ class Dataset:
     def catalogue(self) -> int:
         return self.matrix.shape[1]
 
+    @property
+    def is_dense(self) -> bool:
+        """Whether a full one-hot matrix is worth offering to a peer."""
+        return self.matrix.nnz > 0.01 * len(self) * self.catalogue
+
     def looped(self, size: int) -> "Dataset":
         return self[np.arange(size) % len(self)]
 

@@ -18,7 +18,6 @@ from benchmarks.datasets import Dataset
 _PYFIM_METHODS = ("eclat", "fpgrowth", "relim", "sam", "apriori")
 # Its `lcm` finds only the closed itemsets.
 _RUSKET_METHODS = ("fpgrowth", "eclat", "negfin", "fin")
-_DENSE_ENOUGH = 0.01
 
 
 class Method(Protocol):
@@ -107,8 +106,7 @@ class Rusket:
 
 
 def itemset_methods(dataset: Dataset) -> list[Method]:
-    is_dense = dataset.matrix.nnz > _DENSE_ENOUGH * len(dataset) * dataset.catalogue
-    layouts = ("csr", "dense") if is_dense else ("csr",)
+    layouts = ("csr", "dense") if dataset.is_dense else ("csr",)
     return [
         *map(Pyfim, _PYFIM_METHODS),
         *(Rusket(method, layout) for method in _RUSKET_METHODS for layout in layouts),

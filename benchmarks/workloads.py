@@ -16,6 +16,7 @@ _ALWAYS_THERE: dict[str, Callable[[], Dataset]] = {
     "Complete Journey": datasets.complete_journey,
     "generated Zipf": lambda: datasets.zipf(210_000),
     "generated habits": lambda: datasets.habits(110_000),
+    "generated small shop": lambda: datasets.zipf(20_000, catalogue=300, length=5),
 }
 
 

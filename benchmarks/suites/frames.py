@@ -1,11 +1,11 @@
 """Itemsets and rules into data frames, against mlxtend."""
 
+import warnings
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import pandas
-from mlxtend import frequent_patterns
 
 from benchmarks.answers import MIN_CONFIDENCE, codes
 from benchmarks.contest import checked_times, finalists, winner
@@ -16,12 +16,16 @@ from benchmarks.timing import best_warm_time
 from benchmarks.workloads import Workload, available
 from stream_miner import mine
 
+# Importing it turns on every library's deprecation warnings.
+with warnings.catch_warnings():
+    from mlxtend import frequent_patterns
+
 Frames = tuple[pandas.DataFrame, pandas.DataFrame]
 
 _WORKLOADS = [
     Workload("groceries.csv", 10),
     Workload("retail.dat", 88),
-    Workload("generated habits", 400, has_target=False),
+    Workload("generated small shop", 20, has_target=False),
 ]
 _SUPPORTS = ["support", "antecedent support", "consequent support"]
 # mlxtend computes only the measures that we do.
@@ -69,7 +73,8 @@ def measure(run: Run) -> Table:
 def _compare(workload: Workload, dataset: Dataset) -> Row:
     min_count = workload.min_count
     seconds, frames = best_warm_time(partial(_mine_frames, dataset.name_lists(), min_count))
-    methods = [Mlxtend(name, sparse) for name in ("fpgrowth", "apriori", "hmine") for sparse in (True, False)]
+    forms = (True, False) if dataset.is_dense else (True,)
+    methods = [Mlxtend(name, sparse) for name in ("fpgrowth", "apriori", "hmine") for sparse in forms]
     ours = _answer(frames, len(dataset))
     peers_s = checked_times(finalists(methods, dataset, min_count), dataset, min_count, ours)
     return speedup(
