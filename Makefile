@@ -5,13 +5,17 @@ BIN := $(VENV)/bin
 # Compiling every module of every library up front would double the wait.
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 
-.PHONY: demo test lint bench constraints
+.PHONY: demo test chaos lint bench constraints
 
 demo: $(VENV)/.runtime-installed
 	@$(BIN)/stream-miner demo $(ARGS)
 
 test: $(VENV)/.dev-installed
 	$(BIN)/pytest $(ARGS)
+
+# ARGS picks parts and seeds, as in ARGS="faults --seed 7".
+chaos: $(VENV)/.dev-installed
+	@$(BIN)/python -m tests.chaos $(ARGS)
 
 lint: $(VENV)/.dev-installed
 	$(BIN)/ruff check .

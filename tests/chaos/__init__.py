@@ -1,0 +1,1 @@
+"""Seeded faults on real processes. `python -m tests.chaos` makes the long runs."""

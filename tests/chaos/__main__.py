@@ -1,0 +1,36 @@
+"""The long runs of `make chaos`."""
+
+import logging
+import sys
+
+import click
+
+from tests.chaos import campaign
+from tests.chaos.faults import FAULTS
+from tests.chaos.soak import soak
+from tests.chaos.takeover import measure_takeover
+
+PARTS = ("faults", "safeguards", "soak", "takeover")
+
+
+@click.command()
+@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
+@click.option("--seed", "seeds", type=int, multiple=True, default=(0, 1, 2, 3), help="Repeat for several.")
+@click.option("--faults", default=50, help="How many each seed draws.")
+@click.option("--fault", "names", type=click.Choice(FAULTS), multiple=True, help="These, in place of a draw.")
+def main(parts, seeds, faults, names):
+    sys.stdout.reconfigure(line_buffering=True)
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%X")
+    logging.getLogger("tests").setLevel(logging.INFO)
+    logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)
+    jobs = {
+        "faults": lambda: campaign.run_seeds(seeds, faults, names),
+        "safeguards": campaign.run_without_safeguards,
+        "soak": soak,
+        "takeover": measure_takeover,
+    }
+    for part in parts or PARTS:
+        jobs[part]()
+
+
+main()

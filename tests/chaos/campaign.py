@@ -1,0 +1,57 @@
+"""Many faults over several seeds, and the proof that the checks notice a missing safeguard."""
+
+import traceback
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.chaos.checks import check_everything, check_updates
+from tests.chaos.faults import draw
+from tests.chaos.run import start_run
+
+# An append can lose its race with ingest's own look at the offsets, hence the repeats.
+_EXPOSED_BY = {
+    "fencing": ["freeze before the transaction"],
+    "the offset check": ["Redis wiped"] * 4,
+}
+
+
+def run_seeds(seeds, faults_each, names=()):
+    """Side by side, since recovery is mostly waiting for a session to time out."""
+    with ThreadPoolExecutor(len(seeds)) as pool:
+        outcomes = list(pool.map(lambda seed: _run_seed(seed, faults_each, names), seeds))
+    runs = [run for run in outcomes if run]
+    fired = sum((run.fired for run in runs), Counter())
+    for name, number in sorted(fired.items()):
+        print(f"{number:5}  {name}")
+    print(f"{fired.total():5}  faults in the {len(runs)} of {len(seeds)} runs that passed")
+    if waits := [seconds for run in runs for seconds in run.seconds_after_kills]:
+        print(f"longest from a kill to an update with newer input: {max(waits):.1f} s")
+    assert all(outcomes)
+
+
+def _run_seed(seed, faults, names):
+    try:
+        with start_run(seed) as run:
+            run.inject(names or draw(run.random, faults))
+            print(f"seed {seed}: all {check_everything(run)} updates are right")
+    except Exception:
+        # At once, since the other seeds may have minutes to go.
+        print(f"seed {seed} failed:\n{traceback.format_exc()}")
+        return None
+    return run
+
+
+def run_without_safeguards():
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(_run_without, _EXPOSED_BY))
+
+
+def _run_without(safeguard):
+    with start_run(0, without=safeguard) as run:
+        run.inject(_EXPOSED_BY[safeguard])
+        run.wait_for_fresh_update()
+        with pytest.raises(AssertionError) as failure:
+            check_updates(run)
+    print(f"without {safeguard} the audit fails, as it must: {failure.traceback[-1].statement}")

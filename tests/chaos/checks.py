@@ -1,0 +1,75 @@
+"""What must hold after any run."""
+
+from itertools import pairwise
+
+from tests import audit, oracle
+from tests.chaos.run import THRESHOLDS
+from tests.deployment import json_lines, stream_miner
+
+
+def check_everything(run):
+    """Ends the traffic, and gives the number of updates that were audited."""
+    run.traffic.close()
+    events = audit.accepted_events(run.shop.kafka, run.shop.input)
+    _wait_for_the_last_basket(run, events)
+    summaries = check_updates(run)
+    _check_no_window_is_missing(run, summaries)
+    _check_listeners(run)
+    _check_rejections(run)
+    run.workers.check_alive()
+    run.workers.check_no_traceback()
+    return len(summaries)
+
+
+def check_updates(run):
+    """Each update's baskets and rules against the input topic, and that versions only rise."""
+    window = run.shop.settings["window"]
+    return run.shop.audit(last=window if isinstance(window, int) else None, thresholds=THRESHOLDS)
+
+
+def _wait_for_the_last_basket(run, events):
+    newest_us = max(time_us for time_us, *_ in events)
+    run.service.wait_until(
+        lambda: (
+            run.summaries.reach(run.traffic.ends)
+            and audit.microseconds(run.summaries.last()["window_end"]) > newest_us
+        )
+    )
+
+
+def _check_no_window_is_missing(run, summaries):
+    """With each window's count audited, no basket can then have been lost between two of them."""
+    settings = run.shop.settings
+    assert all(summary["complete"] for summary in summaries)
+    if isinstance(settings["slide"], str) and not settings["skip_backlog"]:
+        # The first windows hold only stray late events, and an unchanged window is not published.
+        ends = sorted({audit.microseconds(s["window_end"]) for s in summaries if s["final"] and s["rules"]})
+        steps = {f"{(later - earlier) // 10**6}s" for earlier, later in pairwise(ends)}
+        assert steps == {settings["slide"]}, ends
+
+
+def _check_listeners(run):
+    shop, received = run.shop, run.subscriber.updates
+    run.service.wait_until(lambda: received and received[-1].version == run.summaries.last()["version"])
+    published = {
+        summary["version"]: audit.integers(rules.values())
+        for summary, rules in audit.updates(shop.kafka, shop.output)
+    }
+    versions = [update.version for update in received]
+    assert versions == [version for version in published if versions[0] <= version <= versions[-1]]
+    for update in received[: len(versions)]:
+        assert oracle.as_integers(update.rules) == published[update.version], update
+    right = published[max(published)]
+    assert right
+    run.service.wait_until(lambda: run.uncommitted.rules() == right, 30)
+    run.service.wait_until(lambda: _rules_in_redis(shop) == right, 30)
+
+
+def _rules_in_redis(shop):
+    flags = [f"--{name}={shop.settings[name]}" for name in ("redis", "name")]
+    return audit.integers(json_lines(stream_miner("rules", "--output=json", *flags)))
+
+
+def _check_rejections(run):
+    headers = [dict(r.headers()) for r in audit.read_topic(run.shop.kafka, f"{run.shop.output}.rejected")]
+    assert {(int(each["partition"]), int(each["offset"])) for each in headers} == run.traffic.malformed

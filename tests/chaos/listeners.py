@@ -1,0 +1,62 @@
+"""Readers that stay connected to the output topics through every fault."""
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
+
+from stream_miner.settings import load
+from stream_miner.topics.subscriber import follow
+from tests import audit
+from tests.chaos.background import Background
+
+
+class OutsideReader(Background):
+    def __init__(self, kafka, topic, isolation):
+        self.records, self._topic = [], topic
+        self._options = {"bootstrap.servers": kafka, "isolation.level": isolation, "group.id": "outside"}
+        self._options |= {"enable.auto.commit": False, "log_level": 0, "reconnect.backoff.max.ms": 500}
+        super().__init__()
+
+    def work(self):
+        consumer = Consumer(self._options)
+        consumer.assign([TopicPartition(self._topic, 0, OFFSET_BEGINNING)])
+        while not self.closing.is_set():
+            record = consumer.poll(0.2)
+            if record is not None and not record.error():
+                self.records.append(record)
+        consumer.close()
+
+
+class Summaries(OutsideReader):
+    def __init__(self, shop):
+        self._input = shop.input
+        super().__init__(shop.kafka, f"{shop.output}.windows", "read_committed")
+
+    def last(self):
+        return audit.decode(self.records[-1].value()) if self.records else None
+
+    def reach(self, offsets):
+        """Whether the last update covers the input up to these offsets."""
+        reached = last["offsets"][self._input] if (last := self.last()) else {}
+        return all(reached.get(str(partition), 0) >= offset for partition, offset in offsets.items())
+
+
+class UncommittedRules(OutsideReader):
+    def __init__(self, shop):
+        super().__init__(shop.kafka, shop.output, "read_uncommitted")
+
+    def rules(self):
+        rules = {}
+        for record in list(self.records):
+            audit.apply(rules, record)
+        return audit.integers(rules.values())
+
+
+class Subscriber(Background):
+    """What `subscribe()` gives, with a way to end it."""
+
+    def __init__(self, shop):
+        self.updates, self._settings = [], load({"kafka": shop.kafka, "output_topic": shop.output})
+        super().__init__()
+
+    def work(self):
+        for update in follow(self._settings, self.closing.is_set):
+            self.updates.append(update)

@@ -1,0 +1,57 @@
+"""One seeded run: workers, traffic and listeners, and faults one after another."""
+
+import logging
+import time
+from collections import Counter
+from contextlib import ExitStack, closing, contextmanager
+from random import Random
+
+from tests.chaos.faults import FAULTS
+from tests.chaos.listeners import Subscriber, UncommittedRules
+from tests.chaos.service import own_service
+from tests.chaos.traffic import Traffic
+
+log = logging.getLogger(__name__)
+
+THRESHOLDS = {"min_count": 4, "min_support": 0.02}
+_BY_TIME = {"window": "60s", "slide": "4s", "grace": "1s"}
+_BY_COUNT = {"window": 400, "slide": 30}
+# Four seeds in a row take one each.
+_WINDOWS = [window | {"skip_backlog": skip} for skip in (False, True) for window in (_BY_TIME, _BY_COUNT)]
+
+
+class Run:
+    def __init__(self, seed, service, traffic, subscriber, uncommitted):
+        self.seed, self.random, self.service = seed, Random(seed), service
+        self.stack, self.shop, self.workers, self.summaries = service
+        self.traffic, self.subscriber, self.uncommitted = traffic, subscriber, uncommitted
+        self.fired, self.seconds_after_kills = Counter(), []
+
+    def inject(self, names):
+        for name in names:
+            log.info("seed %d: %s", self.seed, name)
+            FAULTS[name](self)
+            self.fired[name] += 1
+            self.wait_for_fresh_update()
+            self.subscriber.check_alive()
+
+    def wait_for_fresh_update(self):
+        """The seconds until an update holds input of every partition that was sent from now on."""
+        began, wanted = time.monotonic(), {p: end + 1 for p, end in self.traffic.ends.items()}
+        self.service.wait_until(lambda: self.traffic.check_alive() or self.summaries.reach(wanted))
+        return time.monotonic() - began
+
+
+@contextmanager
+def start_run(seed, without=""):
+    with own_service(_WINDOWS[seed % len(_WINDOWS)] | THRESHOLDS, without) as service, ExitStack() as cleanup:
+        shop = service.shop
+        service.workers.start()
+        service.workers.start()
+        traffic, subscriber, uncommitted = (
+            cleanup.enter_context(closing(thread))
+            for thread in (Traffic(shop, seed), Subscriber(shop), UncommittedRules(shop))
+        )
+        run = Run(seed, service, traffic, subscriber, uncommitted)
+        run.wait_for_fresh_update()
+        yield run
