@@ -13,32 +13,33 @@ END_OF_TIME = 2**62
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_EARLIEST_US = (datetime(1900, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
-_LATEST_US = (datetime(5000, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
+EARLIEST_US = (datetime(1900, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
+LATEST_US = (datetime(5000, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
 
 
 def parse_time(value: object) -> int:
     """Read ISO 8601, or epoch seconds, milliseconds or microseconds. A time with no zone is UTC."""
     if isinstance(value, str):
-        value = _parse_text(value.strip())
+        value = _parse_text(value)
     if isinstance(value, datetime):
         time_us: float = to_microseconds(value)
-    elif isinstance(value, (int, float)) and not isinstance(value, bool):
+    elif type(value) is int or type(value) is float:
         # 10^11 is the year 5138 in seconds and 1973 in milliseconds, so the units do not overlap.
         size = abs(value)
         time_us = value * (SECOND_US if size < 1e11 else MILLISECOND_US if size < 1e14 else 1)
     else:
         raise ValueError("is neither ISO 8601 nor an epoch number")
-    if not _EARLIEST_US <= time_us < _LATEST_US:
+    if not EARLIEST_US <= time_us < LATEST_US:
         raise ValueError("is outside the years 1900 to 4999")
     return round(time_us)
 
 
 def _parse_text(text: str) -> datetime | float | None:
+    text = text.strip().upper()
     try:
         # Eight digits are a date, as in 20270102.
-        is_number = len(text) != 8 and text.replace(".", "", 1).isdigit()
-        return float(text) if is_number else datetime.fromisoformat(text.upper())
+        is_number = "-" not in text and len(text) != 8 and text.replace(".", "", 1).isdigit()
+        return float(text) if is_number else datetime.fromisoformat(text)
     except ValueError:
         return None
 

@@ -1,6 +1,6 @@
 """The engine: batches in, updates out. The caller says when the stream is behind, idle or quiet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -48,20 +48,30 @@ class Takeover:
 
 
 class Engine:
-    def __init__(self, settings: Settings, takeover: Takeover | None = None) -> None:
+    def __init__(
+        self, settings: Settings, partitions: Iterable[int], takeover: Takeover | None = None
+    ) -> None:
         takeover = takeover or Takeover(WrittenRules())
         self._settings, self._written, self._version = settings, takeover.written, takeover.version
         self._resuming, self._saved = takeover.summary, takeover.counts
         self._miner = WindowMiner(settings, self._saved.names if self._saved else ())
         timed = settings.window.timed
         self._schedule = (TimeSchedule if timed else CountSchedule)(settings, self._miner.held)
-        self.clock = Clock(stray_us=settings.window.size if timed else END_OF_TIME // 2)
+        self.clock = Clock(partitions, stray_us=settings.window.size if timed else END_OF_TIME // 2)
         self._last_published = Remembered()
         self._too_late = 0
-        self._lost_until_us, self._trimmed_to_us = takeover.lost_until_us, NO_TIME
+        self._schedule.lost_until_us = takeover.lost_until_us
         if last := takeover.summary:
-            self._schedule.start_after(last.start_us, last.closed_until_us, last.baskets)
+            self._schedule.start_after(self._start_us_of(last), last.closed_until_us, last.baskets)
         self._schedule.start_from_floor(takeover.floor_us)
+
+    def _start_us_of(self, last: Summary) -> int:
+        window = self._settings.window
+        return (
+            last.closed_until_us - window.size
+            if window.timed and last.window != str(window)
+            else last.start_us
+        )
 
     @property
     def floor_us(self) -> int:
@@ -69,10 +79,8 @@ class Engine:
         return self._schedule.floor_us
 
     def add(self, batch: Batch) -> None:
-        self.clock.expect(batch.partition)
         self.clock.observe(batch)
         self._schedule.add(batch)
-        self._lost_until_us = max(self._lost_until_us, batch.lost_until_us)
         if not self._resuming:
             self._too_late += int(np.count_nonzero(batch.times_us < self.floor_us))
 
@@ -84,9 +92,10 @@ class Engine:
         """
         last, saved, self._resuming, self._saved = self._resuming, self._saved, None, None
         assert last
+        same_kind = self._settings.window.timed == (last.closed_until is not None)
         if self._settings.window.timed:
             self.clock.never_before(last.end_us - (0 if last.final else self._settings.slide.size))
-        window = self._schedule.again(last.start_us, last.end_us, last.final)
+        window = self._schedule.again(self._start_us_of(last), last.end_us, last.final and same_kind)
         if window is None:
             self._last_published.forget()
             return None
@@ -103,8 +112,10 @@ class Engine:
     def closed_updates(self, behind: bool = False) -> Iterator[MinedUpdate]:
         """An update for each window that has closed. `behind` says that more input is already waiting."""
         if self._settings.skip_backlog:
+            floor_us = self.floor_us
             self._schedule.skip_to_newest(self.clock.now_us)
-            self._trim()
+            if self.floor_us != floor_us:
+                self._trim()
         if not (self._settings.skip_backlog and behind):
             for window in self._schedule.closed(self.clock.now_us):
                 yield self._update(window)
@@ -138,12 +149,13 @@ class Engine:
         self._last_published.become(window.rows)
         self._version += 1
         offsets = dict.fromkeys(self.clock.times_us(), 0) | schedule.offsets()
-        complete = window.start_us > self._lost_until_us
+        complete = window.start_us > schedule.lost_until_us
         summary = Summary(
             version=self._version,
             final=window.final,
             window_start=format_time(window.start_us),
             window_end=format_time(window.end_us),
+            window=str(settings.window),
             baskets=result.baskets,
             min_count=result.min_count,
             min_count_raised=result.min_count > settings.count_for(result.baskets),
@@ -154,7 +166,7 @@ class Engine:
             too_late=self._too_late,
             max_length=settings.max_length,
             complete=complete,
-            lost_until=None if complete else format_time(self._lost_until_us),
+            lost_until=None if complete else format_time(schedule.lost_until_us),
             offsets={
                 settings.input_topic: {str(partition): offsets[partition] for partition in sorted(offsets)}
             },
@@ -164,16 +176,14 @@ class Engine:
         return MinedUpdate(summary, changes, rules, self._written.rules, result)
 
     def _trim(self) -> None:
-        if self._trimmed_to_us != self.floor_us or not self._settings.window.timed:
-            self._trimmed_to_us = self.floor_us
-            needed = self._schedule.needed()
-            if self._miner.keep(needed):
-                self._schedule.keep(needed)
-                self._last_published.keep(needed)
+        needed = self._schedule.needed()
+        if self._miner.keep(needed):
+            self._schedule.keep(needed)
+            self._last_published.keep(needed)
 
 
 def _says_the_same(new: Summary, last: Summary) -> bool:
-    fields = ("window_start", "window_end", "baskets", "min_count", "max_length", "complete")
+    fields = ("window", "window_start", "window_end", "baskets", "min_count", "max_length", "complete")
     # A version in between was aborted, and those who read uncommitted have seen it.
     return new.version == last.version + 1 and all(
         getattr(new, field) == getattr(last, field) for field in fields

@@ -42,6 +42,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     final: bool
     window_start: str
     window_end: str
+    window: str
     baskets: int
     min_count: int
     min_count_raised: bool = False

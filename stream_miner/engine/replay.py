@@ -14,7 +14,7 @@ _EVENTS_AT_A_TIME = 5_000
 
 
 def replay(events: Batch, settings: Settings) -> Iterator[MinedUpdate]:
-    engine = Engine(settings)
+    engine = Engine(settings, [events.partition])
     for first in range(events.first_offset, events.next_offset, _EVENTS_AT_A_TIME):
         engine.add(events.between(first, first + _EVENTS_AT_A_TIME))
         yield from engine.closed_updates(behind=True)

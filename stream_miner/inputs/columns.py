@@ -54,10 +54,8 @@ class Column:
 
     def as_baskets(self, starts: Int64s | None = None) -> Baskets:
         """These rows as items, in baskets that begin at `starts`, or else one to a basket."""
-        values = self.texts if isinstance(self.values, np.ndarray) else self.values
-        return Baskets.from_codes(
-            np.arange(len(self.codes) + 1) if starts is None else starts, self.codes, values
-        )
+        starts = np.arange(len(self.codes) + 1) if starts is None else starts
+        return Baskets.from_codes(starts, self.codes, self.values)
 
 
 def _text(value: object) -> str:

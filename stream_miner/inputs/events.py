@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from stream_miner.errors import InputError
 from stream_miner.mining.baskets import Baskets, Int64s
 from stream_miner.settings import Settings
 from stream_miner.times import NO_TIME, format_time, parse_time
@@ -17,6 +18,7 @@ MAX_EVENT_BYTES = 1_000_000
 MAX_BASKET_ITEMS = 10_000
 MAX_ITEM_LENGTH = 1_000
 
+_ENCODINGS: dict[str, Any] = {"json": msgspec.json, "msgpack": msgspec.msgpack}
 _Items = list[str | int | None]
 
 
@@ -41,11 +43,13 @@ class Events:
 
     def as_batch(self, default_time_us: int = NO_TIME) -> Batch:
         times_us = np.where(self.times_us == NO_TIME, default_time_us, self.times_us)
-        return Batch.numbered(self.baskets, times_us, hash_ids(self.ids) if any(self.ids) else None)
+        return Batch.numbered(
+            self.baskets, times_us, hash_ids(self.ids) if self.ids.count("") < len(self) else None
+        )
 
 
 class EventCodec:
-    """Reads and writes events with the fields and the encoding that the settings name."""
+    """Reads events with the fields and the encoding that the settings name."""
 
     def __init__(self, settings: Settings) -> None:
         self._id_fields = settings.id_field or ("id",)
@@ -53,17 +57,18 @@ class EventCodec:
         self._items_field = settings.items_field or "items"
         # A field that the user named must be there; the default ones may be left out.
         self._needs_id, self._needs_time = bool(settings.id_field), bool(settings.time_field)
-        self._id_parts = [f"id{part}" for part in range(len(self._id_fields))]
-        shape: Any = msgspec.defstruct(
-            "Event",
-            [("items", _Items), ("time", Any, None), *((p, str | int | None, None) for p in self._id_parts)],
-            rename={"items": self._items_field, "time": self._time_field}
-            | dict(zip(self._id_parts, self._id_fields, strict=True)),
-            gc=False,
-        )
-        encoding: Any = msgspec.json if settings.input_format == "json" else msgspec.msgpack
-        self._decode = encoding.Decoder(shape | _Items).decode
-        self._encode = encoding.Encoder().encode
+        if self._items_field in (*settings.id_field, self._time_field):
+            raise InputError(f"field {self._items_field} cannot hold both the items and an id or a time")
+        self._id_fields = tuple(field for field in self._id_fields if field != self._items_field)
+        # An id may include the time, as when a basket is a customer's purchases of one day.
+        attributes = {field: f"id{part}" for part, field in enumerate(self._id_fields)} | {
+            self._time_field: "time"
+        }
+        self._id_parts = [attributes[field] for field in self._id_fields]
+        optional = [(name, Any if name == "time" else str | int | None, None) for name in attributes.values()]
+        renamed = {name: field for field, name in attributes.items()} | {"items": self._items_field}
+        shape: Any = msgspec.defstruct("Event", [("items", _Items), *optional], rename=renamed, gc=False)
+        self._decode = _ENCODINGS[settings.input_format].Decoder(shape | _Items).decode
 
     def decode(self, values: Iterable[bytes | None]) -> tuple[Events, dict[int, str]]:
         """The events that are baskets, and by position the reason for each that is not."""
@@ -109,24 +114,27 @@ class EventCodec:
 
     def _id_of(self, event: Any) -> str:
         if len(self._id_parts) == 1:
-            return "" if event.id0 is None else str(event.id0).strip()
-        parts = [
-            "" if (part := getattr(event, name)) is None else str(part).strip() for name in self._id_parts
-        ]
-        return compound_id(parts) if all(parts) else ""
+            return _id_text(getattr(event, self._id_parts[0]))
+        parts = [_id_text(getattr(event, name)) for name in self._id_parts]
+        return compound_id(parts) if parts and all(parts) else ""
 
-    def encode(self, events: Events) -> list[bytes]:
-        """The events in the default shape, which `feed` sends whatever a file's columns are called."""
-        encoded = []
-        for items, event_id, time_us in zip(
-            events.baskets.to_lists(), events.ids, events.times_us.tolist(), strict=True
-        ):
-            event: dict[str, object] = {"id": event_id} if event_id else {}
-            if time_us != NO_TIME:
-                event["timestamp"] = format_time(time_us)
-            event["items"] = items
-            encoded.append(self._encode(event))
-        return encoded
+
+def encode_events(events: Events, input_format: str) -> list[bytes]:
+    """The events in the default shape, which `feed` sends whatever a file's columns are called."""
+    encode, encoded = _ENCODINGS[input_format].Encoder().encode, []
+    for items, event_id, time_us in zip(
+        events.baskets.to_lists(), events.ids, events.times_us.tolist(), strict=True
+    ):
+        event: dict[str, object] = {"id": event_id} if event_id else {}
+        if time_us != NO_TIME:
+            event["timestamp"] = format_time(time_us)
+        event["items"] = items
+        encoded.append(encode(event))
+    return encoded
+
+
+def _id_text(part: object) -> str:
+    return "" if part is None else str(part).strip()
 
 
 def compound_id(parts: Iterable[str]) -> str:

@@ -55,7 +55,10 @@ def read_lists(baskets: Any) -> Baskets:
     if outcome == _NOT_AN_ITEM:
         raise InputError(f"an item must be text or an integer, but basket {row} is {baskets[row]!r:.100}")
     listed = bytes([_LIST_32]) + distinct.to_bytes(4) + values[:size].tobytes()
-    return Baskets.from_codes(starts, codes[: starts[-1]], msgspec.msgpack.decode(listed))
+    found = msgspec.msgpack.decode(listed)
+    if set(map(type, found)) == {int} and max(found) < 2**63:
+        found = np.fromiter(found, np.int64, distinct)
+    return Baskets.from_codes(starts, codes[: starts[-1]], found)
 
 
 def _as_builtin(value: Any) -> object:

@@ -2,7 +2,7 @@
 
 import numbers
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, count, pairwise
 from typing import Any
@@ -39,7 +39,7 @@ class Baskets:
     @classmethod
     def from_codes(cls, starts: NDArray[Any], codes: NDArray[Any], values: Iterable[object]) -> "Baskets":
         """Baskets whose items are positions in `values`, which may still hold numbers, blanks and nulls."""
-        names, distinct = _name_all(list(values))
+        names, distinct = _name_all(values)
         if len(distinct) < len(names):
             position = dict(zip(distinct, count()))
             codes = np.array([position.get(name, -1) for name in names], np.int32)[codes]
@@ -83,13 +83,15 @@ def starts_of(lengths: NDArray[Any]) -> Int64s:
     return starts
 
 
-def _name_all(values: list[Any]) -> tuple[list[str], list[str]]:
+def _name_all(values: Iterable[Any]) -> tuple[list[str], list[str]]:
     """Each value's name, and the distinct names that are not blank."""
-    kinds = set(map(type, values))
-    if kinds == {int} and len(set(values)) == len(values):
-        names = list(map(str, values))
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iu" and np.diff(np.sort(values)).all():
+        names = [f"{number}" for number in values.tolist()]
         return names, names
-    names = list(map(str.strip if kinds == {str} else item_name, values))
+    values = list(values)
+    kinds = set(map(type, values))
+    spell: Callable[[Any], str] = str.strip if kinds == {str} else str if kinds == {int} else item_name
+    names = list(map(spell, values))
     distinct = dict.fromkeys(names)
     distinct.pop("", None)
     return names, list(distinct)

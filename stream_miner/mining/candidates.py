@@ -24,8 +24,7 @@ def first_level(items: Int64s, counts: Int64s) -> Level:
 
 def count_joined(level: Level) -> int:
     """The join pairs up the itemsets that differ only in their last item."""
-    siblings = np.diff(level.starts)
-    return int(siblings @ (siblings - 1)) // 2
+    return _count_joined(level.starts)
 
 
 def join_and_prune(level: Level, limit: int) -> Candidates:
@@ -64,6 +63,15 @@ def keep_frequent(candidates: Candidates, below: Level, min_count: int) -> Level
     )
     in_parts(lambda first, end: _link(first, end, *below, *level), level.starts * (4 * level.length))
     return level
+
+
+@kernel
+def _count_joined(starts: Int64s) -> int:
+    twice = 0
+    for prefix in range(len(starts) - 1):
+        siblings = starts[prefix + 1] - starts[prefix]
+        twice += siblings * (siblings - 1)
+    return twice // 2
 
 
 @kernel

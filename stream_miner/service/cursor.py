@@ -3,13 +3,12 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-
-import numpy as np
+from itertools import pairwise
 
 from stream_miner.errors import UnavailableError
 from stream_miner.mining.baskets import Baskets
 from stream_miner.settings import Span
-from stream_miner.store.batches import StoredBatches
+from stream_miner.store.batches import Field, Stored, StoredBatches
 from stream_miner.times import END_OF_TIME, NO_TIME
 from stream_miner.windows.batch import Batch
 
@@ -21,7 +20,8 @@ _MOST_MERGED_ITEMS = 400_000
 
 @dataclass(frozen=True)
 class _Read:
-    first_offset: int
+    field: Field
+    next_offset: int
     # Baskets and items, as a measure of size.
     size: int
     oldest_us: int
@@ -38,7 +38,7 @@ class Cursor:
         head = batches.head()
         self._epoch, self._stored_offset, self.floor_us = head.epoch, head.next_offset, head.floor_us
         # Earlier miners left gaps among these. Each later batch begins where the last one ended.
-        self._inherited: Iterator[Batch] | None = batches.since(0)
+        self._inherited: Iterator[Stored] | None = batches.since(0)
         self._inherited_offset = head.next_offset
         self._held_back: Batch | None = None
         self._read: list[_Read] = []
@@ -51,7 +51,7 @@ class Cursor:
         if self.offset >= self._stored_offset:
             head = self._batches.head()
             if head.next_offset < self.offset or self._epoch not in (None, head.epoch):
-                raise UnavailableError(f"Redis has lost batches of partition {self._partition}")
+                raise self._changed()
             self._epoch, self._stored_offset = head.epoch, head.next_offset
         return self.offset < self._stored_offset
 
@@ -66,27 +66,42 @@ class Cursor:
         self.offset = batch.next_offset
         return batch
 
+    def _changed(self) -> UnavailableError:
+        return UnavailableError(f"the batches of partition {self._partition} have changed in Redis")
+
     def _fetch(self) -> Batch | None:
         if self._inherited is not None:
-            if (batch := next(self._inherited, None)) is not None:
-                return self._note(batch).between(self.offset, batch.next_offset)
+            if stored := next(self._inherited, None):
+                if stored.batch.first_offset > self.offset:
+                    self._check_gap_was_trimmed()
+                return self._note(stored).between(self.offset, stored.batch.next_offset)
             self._inherited = None
-            if self.offset < self._inherited_offset:
-                return self._nothing_until(self._inherited_offset)
+            if self.offset < (end := self._inherited_offset):
+                self._check_gap_was_trimmed()
+                nothing = Batch.numbered(Baskets.from_lists([]), first=end)
+                return replace(nothing, partition=self._partition)
         if not self.has_more():
             return None
-        if (batch := self._batches.at(self.offset)) is None:
-            raise UnavailableError(f"Redis lacks the batch at {self.offset} of partition {self._partition}")
-        return self._note(batch)
+        if (stored := self._batches.at(self.offset)) is None:
+            raise self._changed()
+        return self._note(stored)
 
-    def _nothing_until(self, next_offset: int) -> Batch:
-        nothing = Batch.numbered(Baskets.from_lists([]))
-        return replace(nothing, partition=self._partition, first_offset=self.offset, next_offset=next_offset)
+    def _check_gap_was_trimmed(self) -> None:
+        """Rather than lost since this miner began, or trimmed by one that does not know it is fenced."""
+        damaged, head = self._batches.drop_if_damaged(), self._batches.head()
+        went_back = head.epoch != self._epoch or head.next_offset < self._inherited_offset
+        if damaged or went_back or head.floor_us > max(self.floor_us, self._reported[1]):
+            raise self._changed()
 
-    def _note(self, batch: Batch) -> Batch:
-        size = len(batch) + len(batch.baskets.items)
-        oldest_us = int(np.min(batch.times_us, initial=END_OF_TIME))
-        self._unmerged.append(_Read(batch.first_offset, size, oldest_us, batch.newest_us))
+    def _note(self, stored: Stored) -> Batch:
+        batch = stored.batch
+        size, oldest_us = len(batch) + len(batch.baskets.items), int(batch.times_us.min(initial=END_OF_TIME))
+        # A batch with no events stays as long as the one before it, so that it leaves no gap to stop a merge.
+        before = (self._unmerged or self._read)[-1:]
+        newest_us = (
+            batch.newest_us if len(batch) else max(batch.newest_us, *(r.newest_us for r in before), NO_TIME)
+        )
+        self._unmerged.append(_Read(stored.field, batch.next_offset, size, oldest_us, newest_us))
         return batch
 
     def tidy(self, floor_us: int) -> None:
@@ -94,8 +109,9 @@ class Cursor:
         if self._epoch is None or self._reported == (self.offset, floor_us):
             return
         self._reported = self.offset, floor_us
-        passed = [read.first_offset for read in self._read + self._unmerged if read.newest_us < floor_us]
-        self._batches.trim(self._epoch, self.offset, floor_us, passed)
+        passed = [read.field for read in self._read + self._unmerged if read.newest_us < floor_us]
+        if not self._batches.trim(self._epoch, self.offset, floor_us, passed):
+            raise self._changed()
         self._read = [read for read in self._read if read.newest_us >= floor_us]
         unmerged, self._unmerged = self._unmerged, []
         for read in unmerged:
@@ -106,17 +122,14 @@ class Cursor:
     def _merge_last(self, epoch: bytes) -> None:
         """Merge batches that have been merged equally often, so that each event is rewritten few times."""
         while len(run := self._read[-_MERGE_AT_ONCE:]) == _MERGE_AT_ONCE and run[0].merges == run[-1].merges:
-            merged = _Read(
-                run[0].first_offset,
-                sum(read.size for read in run),
-                min(read.oldest_us for read in run),
-                max(read.newest_us for read in run),
-                run[0].merges + 1,
-            )
-            fits = (
-                merged.size <= _MOST_MERGED_ITEMS
-                and merged.newest_us - merged.oldest_us <= self._longest_merge_us
-            )
-            if not (fits and self._batches.merge(epoch, [read.first_offset for read in run])):
+            size = sum(read.size for read in run)
+            oldest_us, newest_us = min(read.oldest_us for read in run), max(read.newest_us for read in run)
+            # Across a gap, strays that outlived their neighbours would come to stand in a row.
+            if any(before.next_offset != after.field.first_offset for before, after in pairwise(run)):
                 return
+            if size > _MOST_MERGED_ITEMS or newest_us - oldest_us > self._longest_merge_us:
+                return
+            if (field := self._batches.merge(epoch, [read.field for read in run])) is None:
+                raise self._changed()
+            merged = _Read(field, run[-1].next_offset, size, oldest_us, newest_us, run[0].merges + 1)
             self._read[-_MERGE_AT_ONCE:] = [merged]

@@ -44,7 +44,7 @@ def check_servers(settings: Settings) -> None:
 
 
 def _keep_running(role: Role, settings: Settings, stop: Event, until_idle: bool) -> None:
-    # The Kafka client makes several objects for each record. By default, collecting takes a third of the time.
+    # The Kafka client makes several objects for each record. By default, collecting takes a third longer.
     gc.freeze()
     gc.set_threshold(100_000)
     wait_s = _FIRST_WAIT_S

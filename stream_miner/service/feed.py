@@ -6,7 +6,7 @@ from threading import Event
 
 import numpy as np
 
-from stream_miner.inputs.events import EventCodec, Events
+from stream_miner.inputs.events import Events, encode_events
 from stream_miner.settings import Settings
 from stream_miner.topics.admin import Admin
 from stream_miner.topics.writers import EventWriter
@@ -18,10 +18,10 @@ def feed(settings: Settings, parts: Iterator[Events]) -> int:
     """Gives the number of events that the broker has confirmed."""
     with Admin(settings) as admin:
         admin.ensure_input()
-    codec, sent = EventCodec(settings), 0
+    sent = 0
     with EventWriter(settings) as writer:
         for events in parts:
-            writer.write(codec.encode(events))
+            writer.write(encode_events(events, settings.input_format))
             sent += len(events)
     return sent
 

@@ -11,7 +11,7 @@ from stream_miner.inputs.events import EventCodec
 from stream_miner.mining.baskets import Int64s
 from stream_miner.settings import Settings
 from stream_miner.store.store import Store
-from stream_miner.times import HOUR_US, MILLISECOND_US, NO_TIME
+from stream_miner.times import HOUR_US, LATEST_US, MILLISECOND_US, NO_TIME
 from stream_miner.topics.admin import Admin
 from stream_miner.topics.input import InputReader, Stretch
 from stream_miner.topics.writers import RejectedWriter
@@ -104,25 +104,22 @@ def to_batch(stretch: Stretch, codec: EventCodec) -> tuple[Batch, dict[int, str]
     records = stretch.records
     events, reasons = codec.decode([record.value for record in records])
     places = np.delete(np.arange(len(records)), list(reasons))
-    written_us = np.array([record.timestamp for record in records], np.int64)[places] * MILLISECOND_US
+    written_ms = np.array([record.timestamp for record in records], np.int64)[places]
+    is_dated = (written_ms >= 0) & (written_ms < LATEST_US // MILLISECOND_US)
+    written_us = np.where(is_dated, written_ms * MILLISECOND_US, NO_TIME)
     times_us = np.where(events.times_us == NO_TIME, written_us, events.times_us)
     # Against the record's time, not the clock's, so that a rebuild decides the same way.
-    is_dated = written_us >= 0
-    refusals = {
-        "the event is stamped over an hour after its Kafka record": is_dated
-        & (times_us > written_us + HOUR_US),
-        "neither the event nor its Kafka record has a time": ~is_dated & (events.times_us == NO_TIME),
-    }
-    for reason, refused in refusals.items():
-        reasons |= dict.fromkeys(places[refused].tolist(), reason)
-    if len(reasons) + len(places) > len(records):
-        kept = np.flatnonzero(~np.logical_or.reduce(list(refusals.values())))
-        events, places, written_us, times_us = (
-            events.take(kept),
-            places[kept],
-            written_us[kept],
-            times_us[kept],
+    is_future, is_undated = is_dated & (times_us > written_us + HOUR_US), times_us == NO_TIME
+    if (is_future | is_undated).any():
+        reasons |= dict.fromkeys(
+            places[is_future].tolist(), "the event is over an hour ahead of its Kafka record"
         )
+        reasons |= dict.fromkeys(
+            places[is_undated].tolist(), "neither the event nor its record has a usable time"
+        )
+        kept = np.flatnonzero(~(is_future | is_undated))
+        events, places = events.take(kept), places[kept]
+        written_us, times_us = written_us[kept], times_us[kept]
     batch = Batch(
         stretch.partition,
         stretch.first_offset,

@@ -35,7 +35,7 @@ class Intake:
         self._add_partitions(topic)
         self._look = _Look(-1.0, {}, dict.fromkeys(self._cursors, END_OF_TIME))
         self._backlog_ends = self._look.ends
-        self.all_idle = False
+        self.all_idle = self._asleep = False
 
     def _add_partitions(self, topic: InputTopic) -> None:
         self._described_at = time.monotonic()
@@ -101,9 +101,9 @@ class Intake:
             return False
         if len(batch):
             # When a silent stream wakes, every partition gets its two seconds to join in.
-            woken = self._cursors if self.all_idle else [partition]
+            woken = self._cursors if self._asleep else [partition]
             self._last_basket_at |= dict.fromkeys(woken, time.monotonic())
-            self.all_idle = False
+            self.all_idle = self._asleep = False
         engine.add(batch)
         return True
 
@@ -136,6 +136,7 @@ class Intake:
         if idle:
             engine.clock.advance(look.times_us, idle)
         self.all_idle = len(idle) == len(self._cursors)
+        self._asleep |= self.all_idle
 
     def declare_idle(self, engine: Engine) -> None:
         """For a run that ends with its input, and so waits for nothing."""

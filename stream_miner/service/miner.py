@@ -63,7 +63,7 @@ class _Miner:
         published = publisher.take_over(store.current.rules(as_written=True))
         self._intake = Intake(settings, store, admin, topic)
         takeover = self._plan_takeover(settings, published, topic)
-        self._last, self._engine = takeover.summary, Engine(settings, takeover)
+        self._last, self._engine = takeover.summary, Engine(settings, topic.partitions, takeover)
         self._saved_version = 0
         self._provisional_at = self._tidied_at = 0.0
         log.info("mining %s into %s", settings.input_topic, settings.output_topic)
@@ -72,15 +72,16 @@ class _Miner:
         last = None if self._republishing else published.summary
         if last and last.miner != settings.name:
             raise InputError(
-                f"topic {settings.output_topic} holds the rules of miner {last.miner}: set another output_topic, "
-                "or take it over with `stream-miner reset --republish`"
+                f"topic {settings.output_topic} holds the rules of miner {last.miner}: set another "
+                "output_topic, or take it over with `stream-miner reset --republish`"
             )
         lost_until_us = last.lost_until_us if last else NO_TIME
         if last and last.input_topic_id != topic.id:
             log.warning(
                 "the input is a new topic: windows that reach back before %s are incomplete", last.window_end
             )
-            last, lost_until_us = None, last.end_us
+            lost_until_us = last.end_us
+            last = None
         saved_summary, counts = self._store.current.counts() or (None, None)
         return Takeover(
             WrittenRules(published.rules, published.doubtful),

@@ -13,6 +13,7 @@ Each batch is a field named by its first offset. The other fields:
 import secrets
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from stream_miner.store.connection import redis_errors
@@ -35,26 +36,32 @@ redis.call('HINCRBY', KEYS[1], 'refused', refused)
 return following
 """
 
-# These three free memory, so they must run when Redis is full.
-_TRIM = """#!lua flags=allow-oom
-local epoch, cursor, floor = ARGV[1], ARGV[2], ARGV[3]
-if redis.call('HGET', KEYS[1], 'epoch') ~= epoch then return 0 end
+# What follows frees memory, so it must run when Redis is full. From ARGV[4] on, batches are named by first
+# offset and size: after a rollback, a batch of another size may stand at the same offset.
+_IF_UNCHANGED = """#!lua flags=allow-oom
+if redis.call('HGET', KEYS[1], 'epoch') ~= ARGV[1] then return 0 end
+for i = 4, #ARGV, 2 do
+    if redis.call('HSTRLEN', KEYS[1], ARGV[i]) ~= tonumber(ARGV[i + 1]) then return 0 end
+end
+for i = 4, #ARGV, 2 do
+    redis.call('HDEL', KEYS[1], ARGV[i])
+    redis.call('HINCRBY', KEYS[1], 'count', -1)
+end
+"""
+
+_TRIM = f"""{_IF_UNCHANGED}
+local cursor, floor = ARGV[2], ARGV[3]
 redis.call('HSET', KEYS[1], 'cursor', cursor)
 if #ARGV > 3 and tonumber(floor) > tonumber(redis.call('HGET', KEYS[1], 'floor') or '-inf') then
     redis.call('HSET', KEYS[1], 'floor', floor)
 end
-for i = 4, #ARGV do redis.call('HINCRBY', KEYS[1], 'count', 0 - redis.call('HDEL', KEYS[1], ARGV[i])) end
 return 1
 """
 
-_MERGE = """#!lua flags=allow-oom
-local epoch, merged = ARGV[1], ARGV[2]
-if redis.call('HGET', KEYS[1], 'epoch') ~= epoch then return 0 end
-for i = 3, #ARGV, 2 do
-    if redis.call('HSTRLEN', KEYS[1], ARGV[i]) ~= tonumber(ARGV[i + 1]) then return 0 end
-end
-for i = 5, #ARGV, 2 do redis.call('HINCRBY', KEYS[1], 'count', 0 - redis.call('HDEL', KEYS[1], ARGV[i])) end
-redis.call('HSET', KEYS[1], ARGV[3], merged)
+_MERGE = f"""{_IF_UNCHANGED}
+local first_offset, merged = ARGV[2], ARGV[3]
+redis.call('HSET', KEYS[1], first_offset, merged)
+redis.call('HINCRBY', KEYS[1], 'count', 1)
 return 1
 """
 
@@ -74,6 +81,16 @@ class Head(NamedTuple):
     miner_cursor: int
     floor_us: int
     refused: int
+
+
+class Field(NamedTuple):
+    first_offset: int
+    size_bytes: int
+
+
+class Stored(NamedTuple):
+    batch: Batch
+    field: Field
 
 
 class StoredBatches:
@@ -108,43 +125,42 @@ class StoredBatches:
         return bool(self._client.register_script(_DROP_IF_DAMAGED)([self._key]))
 
     @redis_errors()
-    def at(self, first_offset: int) -> Batch | None:
+    def at(self, first_offset: int) -> Stored | None:
         packed = self._client.hget(self._key, first_offset)
-        return unpack_batch(packed) if packed else None
+        return Stored(unpack_batch(packed), Field(first_offset, len(packed))) if packed else None
 
     @redis_errors()
     def first_offsets(self) -> list[int]:
         return sorted(int(field) for field in self._client.hkeys(self._key) if field.isdigit())
 
-    def since(self, offset: int) -> Iterator[Batch]:
+    def since(self, offset: int) -> Iterator[Stored]:
         """The stored batches that reach past this offset, even while a miner trims and merges them."""
         while True:
             firsts = self.first_offsets()
             for first in firsts[max(0, bisect_right(firsts, offset) - 1) :]:
-                if (batch := self.at(first)) is None:
+                if (stored := self.at(first)) is None:
                     break
-                if batch.next_offset > offset:
-                    offset = batch.next_offset
-                    yield batch
+                if stored.batch.next_offset > offset:
+                    offset = stored.batch.next_offset
+                    yield stored
             else:
                 return
 
     @redis_errors()
-    def trim(self, epoch: bytes, cursor: int, floor_us: int, first_offsets: Sequence[int]) -> None:
-        """Note the miner's cursor, and drop these batches, which hold nothing from `floor_us` on."""
-        self._trim([self._key], [epoch, cursor, floor_us, *first_offsets])
+    def trim(self, epoch: bytes, cursor: int, floor_us: int, fields: Sequence[Field]) -> bool:
+        """Note the miner's cursor and drop these batches, which end before `floor_us`, unless one changed."""
+        return bool(self._trim([self._key], [epoch, cursor, floor_us, *chain(*fields)]))
 
     @redis_errors()
-    def merge(self, epoch: bytes, first_offsets: Sequence[int]) -> bool:
+    def merge(self, epoch: bytes, fields: Sequence[Field]) -> Field | None:
         """Make one batch of these neighbours, unless one of them has changed."""
-        packed = self._client.hmget(self._key, first_offsets)
+        packed = self._client.hmget(self._key, [field.first_offset for field in fields])
         if not all(packed):
-            return False
+            return None
+        first_offset = fields[0].first_offset
         merged = pack_batch(Batch.concatenate([unpack_batch(each) for each in packed]))
-        sizes = [
-            value for first, each in zip(first_offsets, packed, strict=True) for value in (first, len(each))
-        ]
-        return bool(self._merge([self._key], [epoch, merged, *sizes]))
+        done = self._merge([self._key], [epoch, first_offset, merged, *chain(*fields)])
+        return Field(first_offset, len(merged)) if done else None
 
     @redis_errors()
     def memory_bytes(self) -> int:

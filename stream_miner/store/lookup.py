@@ -28,7 +28,7 @@ def _count_in_batches(store: Store, summary: Summary, items: Collection[str]) ->
     # The window may move on meanwhile. Each round reads only what is new, until one fits between two updates.
     for _ in range(100):
         for partition in summary.partition_offsets:
-            for batch in store.batches(partition).since(cursors.get(partition, 0)):
+            for batch, _ in store.batches(partition).since(cursors.get(partition, 0)):
                 held.add(_marked(batch.between(cursors.get(partition, 0), batch.next_offset), items))
                 cursors[partition] = batch.next_offset
         read_for, summary = summary, store.current.summary() or summary

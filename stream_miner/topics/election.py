@@ -80,7 +80,7 @@ class Election(ConsumerRebalanceListener):  # type: ignore[misc]
 
 
 def _describe(settings: Settings) -> str:
-    """All that decides what is published. Workers may reach the servers by other addresses, or count otherwise."""
+    """All that decides what is published. Workers may differ in how they reach the servers, or count."""
     own = ("kafka", "redis", "http", "counter", "layout", "time_format")
     shared = (f"{name}={getattr(settings, name)}" for name in settings.__struct_fields__ if name not in own)
     return xxh3_64_hexdigest(" ".join(shared).encode())

@@ -34,13 +34,14 @@ class _Versioned(msgspec.Struct):
 
 
 def read_published(settings: Settings, saved: tuple[Summary, NamedRules] | None) -> Published:
-    """Call once earlier miners are fenced. `saved` is the rules as written at some recent update, if known."""
+    """Call once earlier miners are fenced. `saved` is the rules as written at a recent update, if known."""
     try:
         with OutputReader(settings) as committed, OutputReader(settings, committed=False) as everything:
             return _read(committed, everything, saved, wants_json=settings.output_format == "json")
     except msgspec.DecodeError as error:
         raise InputError(
-            f"topic {settings.output_topic} holds another program's records ({error}): set another output_topic"
+            f"topic {settings.output_topic} holds another program's records ({error}): "
+            "set another output_topic"
         ) from None
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_miner.mining.baskets import Flags, Int64s, starts_of
 from stream_miner.settings import Settings
-from stream_miner.times import END_OF_TIME, NO_TIME
+from stream_miner.times import END_OF_TIME
 from stream_miner.windows.batch import Batch
 from stream_miner.windows.held import OFFSET_BITS, OFFSET_MASK, HeldEvents
 from stream_miner.windows.schedule import Schedule, Window
@@ -45,8 +45,8 @@ class CountSchedule(Schedule):
         eligible[self._waiting] = False
         rows = self._held.last(self._window, eligible)
         times_us, is_full = self._held.times_us[rows], np.count_nonzero(rows) == self._window
-        # Short of full with a floor means that older events were dropped, for a window yet to be reached.
-        if not len(times_us) or (not is_full and self.floor_us != NO_TIME):
+        # Older events were dropped for a window yet to be reached, unless they were lost in any case.
+        if not len(times_us) or (not is_full and self.floor_us > self.lost_until_us):
             return None
         start_us = int(times_us.min())
         if is_full:

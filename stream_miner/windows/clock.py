@@ -1,6 +1,6 @@
 """The stream clock: the event time that every partition has reached. It never goes back."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,14 +10,22 @@ from stream_miner.windows.batch import Batch
 
 # A partition's time follows the median of this many events, so two strays among them move nothing.
 _RECENT = 5
+_NONE_RECENT = np.full(_RECENT - 1, NO_TIME)
 
 
 class _Partition:
     def __init__(self) -> None:
         self.time_us = self.newest_us = self.arrived_us = NO_TIME
-        self.recent_us = np.full(_RECENT - 1, NO_TIME)
+        self.recent_us = _NONE_RECENT
+        self._next_offset = 0
 
     def observe(self, batch: Batch, stray_us: int) -> None:
+        if batch.first_offset != self._next_offset:
+            # Strays outlive the batches between them, and must not vouch for each other after a restart.
+            self.recent_us = _NONE_RECENT
+        self._next_offset = batch.next_offset
+        if not len(batch):
+            return
         times_us = np.concatenate([self.recent_us, batch.times_us])
         # In a partition that is in order, the last median is the highest.
         in_order = bool((times_us[1:] >= times_us[:-1]).all())
@@ -28,20 +36,20 @@ class _Partition:
 
 
 class Clock:
-    def __init__(self, stray_us: int) -> None:
+    def __init__(self, partitions: Iterable[int], stray_us: int) -> None:
         """An event more than `stray_us` ahead of what follows it is a stray."""
         self.now_us = NO_TIME
         self._stray_us = stray_us
-        self._partitions: dict[int, _Partition] = {}
+        self._partitions = {partition: _Partition() for partition in partitions}
 
     def expect(self, partition: int) -> None:
         """Wait for this partition from now on, unless it is idle."""
-        self._partitions.setdefault(partition, _Partition())
+        if partition not in self._partitions:
+            self._partitions[partition] = _Partition()
 
     def observe(self, batch: Batch) -> None:
-        if len(batch):
-            self._partitions[batch.partition].observe(batch, self._stray_us)
-            self.advance(self.times_us(), idle=())
+        self._partitions[batch.partition].observe(batch, self._stray_us)
+        self.advance(self.times_us(), idle=())
 
     def times_us(self) -> dict[int, int]:
         return {number: partition.time_us for number, partition in self._partitions.items()}

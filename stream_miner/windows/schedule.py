@@ -31,10 +31,13 @@ class Schedule(ABC):
         self.floor_us = NO_TIME
         # The end of the newest window by time that can no longer close.
         self.closed_end_us: int | None = None
+        # Events up to this time may have been deleted before they were read.
+        self.lost_until_us = NO_TIME
         self._cursors: dict[int, int] = {}
 
     def add(self, batch: Batch) -> None:
         self._cursors[batch.partition] = batch.next_offset
+        self.lost_until_us = max(self.lost_until_us, batch.lost_until_us)
         # A batch that no window can use is not worth holding, which makes a long rebuild cheap.
         if len(batch) and batch.newest_us >= self.floor_us:
             self._held.add(batch)

@@ -30,9 +30,7 @@ class Stream:
         self._start(None)
 
     def _start(self, takeover):
-        self.engine = Engine(self.settings, takeover)
-        for partition in self.partitions:
-            self.engine.clock.expect(partition)
+        self.engine = Engine(self.settings, self.partitions, takeover)
 
     def send(self, *events, partition=0, behind=False):
         """Each event is (time, items) or (time, items, id). Gives the summaries that follow."""

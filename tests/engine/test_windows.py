@@ -62,6 +62,15 @@ def test_the_slowest_partition_holds_the_clock_until_it_is_idle():
     assert [(summary.baskets, summary.too_late) for summary in closed] == [(48, 0)] * 89
 
 
+def test_a_restart_waits_for_every_partition():
+    stream = Stream(partitions=2, window="20s", slide="10s")
+    stream.send(*at(*range(0, 400, 5)), partition=0)
+    stream.send(*at(*range(50)), partition=1)
+    stream.restart()
+    stream.send(*at(*range(50, 400)), partition=1)
+    assert [(summary.baskets, summary.too_late) for summary in stream.summaries[1:]] == [(24, 0)] * 38
+
+
 def test_a_stray_moves_nothing_even_when_all_are_idle():
     today = 3650 * DAY
     for events in (at(1, 2, today, 3, 4, 15), at(today, 1, 2, 3, 4, 15), at(1, 2, 3, 4, today, today, 15)):
@@ -76,6 +85,18 @@ def test_a_stray_that_ends_its_partition_is_judged_by_the_others():
     stream.send(*at(1, 2, 3, 3650 * DAY), partition=0)
     stream.send(*at(4), partition=1)
     assert windows(stream.finish()) == [(0, 10, 4, "?")]
+
+
+def test_strays_that_outlive_their_neighbours_move_nothing_after_a_restart():
+    stream = Stream(window="40s", slide="20s")
+    for second in range(0, 261, 5):
+        stream.send(*at(second))
+        if second in (20, 60, 100):
+            stream.send(*at(10**8))
+    stream.idle()
+    stream.restart()
+    stream.finish()
+    assert windows(stream.summaries[-2:]) == [(220, 260, 8), (220, 280, 9, "?")]
 
 
 def test_a_lone_event_after_a_long_silence_is_no_stray():

@@ -127,6 +127,15 @@ def test_sigterm_stops_it_and_a_restart_resumes(shop):
     assert audit.integers(shop.json("rules")) == shop.current_rules()
 
 
+def test_a_new_window_takes_effect_after_a_reset(shop):
+    shop.create(shop.input)
+    shop.send([event(second, "ab") for second in range(1001)])
+    for window in ("1000s", "50s", "200s", "30"):
+        shop.command("reset", "--yes")
+        shop.run_until_idle(window=window, slide=10 if window == "30" else "50s", grace="0s")
+    assert [summary["baskets"] for summary in shop.summaries()[-4:]] == [1001, 51, 201, 30]
+
+
 def test_a_live_stream_reaches_subscribers_whole(shop):
     daemon = shop.start(**SMALL, output_format="msgpack")
     updates = subscribe(kafka=shop.kafka, output_topic=shop.output)

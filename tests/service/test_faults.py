@@ -158,6 +158,29 @@ def test_input_that_retention_deleted_is_reported(shop):
     assert (complete["2020-01-01T00:00:40Z"], complete["2020-01-01T00:01:00Z"]) == (False, True)
 
 
+def test_a_window_by_count_that_retention_cut_short_is_published_as_incomplete(shop):
+    shop.create(shop.input)
+    shop.send([event(second, "ab") for second in range(100)])
+    shop.run_until_idle(window=100, slide=50)
+    (deleted,) = shop.admin.delete_records([TopicPartition(shop.input, 0, 90)]).values()
+    deleted.result()
+    shop.command("reset", "--yes")
+    shop.run_until_idle(window=100, slide=50)
+    assert [(each["baskets"], each["complete"]) for each in shop.summaries()] == [
+        (50, True),
+        (100, True),
+        (10, False),
+    ]
+
+
+def test_a_record_time_in_the_wrong_unit_is_rejected(shop):
+    shop.create(shop.input, message_timestamp_after_max_ms=2**63 - 1)
+    producer = shop.producer()
+    producer.produce(shop.input, b'["a"]', timestamp=1_800_000_000_000_000)
+    producer.flush()
+    assert "usable time" in shop.run_until_idle().stderr
+
+
 def test_an_input_topic_made_again_starts_afresh_and_says_so(shop):
     shop.create(shop.input)
     shop.send([event(1, "ab")] * 9)

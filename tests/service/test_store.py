@@ -4,8 +4,9 @@ import msgpack
 import numpy as np
 import pytest
 
-from stream_miner.errors import InputError
+from stream_miner.errors import InputError, UnavailableError
 from stream_miner.mining.baskets import Baskets
+from stream_miner.service.cursor import Cursor
 from stream_miner.settings import load
 from stream_miner.store import current
 from stream_miner.store.store import Store
@@ -31,7 +32,7 @@ def test_a_batch_is_stored_only_at_the_expected_offset(store):
     assert batches.append(batch_at(0, "ab", "c", "stale")) == 2
     epoch = batches.head().epoch
     assert batches.append(batch_at(2, "d")) == 3
-    assert [batch.baskets.to_lists() for batch in batches.since(0)] == [[["a", "b"], ["c"]], [["d"]]]
+    assert [batch.baskets.to_lists() for batch, _ in batches.since(0)] == [[["a", "b"], ["c"]], [["d"]]]
     assert batches.head().epoch == epoch
     # A worker that is ahead of Redis shows that Redis went back in time.
     assert batches.append(batch_at(9, "e")) == 3
@@ -44,7 +45,7 @@ def test_long_integers_and_odd_names_come_back_whole(store, shop):
     times_us, ids = np.array([-(10**15), 4 * 10**16]), hash_ids(["order", ""])
     batch = replace(batch_at(first, ["a,b", 'é"x', "\0"], []), times_us=times_us, ids=ids)
     assert store.batches(0).append(batch) == first + 2
-    (back,) = store.batches(0).since(0)
+    ((back, _),) = store.batches(0).since(0)
     assert back.baskets.to_lists() == [["a,b", 'é"x', "\0"], []]
     assert (list(back.times_us), list(back.ids), list(back.offsets)) == (
         list(times_us),
@@ -58,14 +59,26 @@ def test_a_reader_misses_nothing_while_batches_are_merged(store):
     for offset in range(4):
         batches.append(batch_at(offset, [offset]))
     reading = batches.since(0)
-    first = next(reading)
-    assert batches.merge(batches.head().epoch, [0, 1, 2])
-    assert not batches.merge(batches.head().epoch, [2, 3])
-    assert [first.baskets.to_lists(), *(batch.baskets.to_lists() for batch in reading)] == [
+    first, fields = next(reading).batch, [stored.field for stored in batches.since(0)]
+    assert batches.merge(batches.head().epoch, fields[:3])
+    assert not batches.merge(batches.head().epoch, fields[2:])
+    assert not batches.trim(batches.head().epoch, 4, 0, fields[:1])
+    assert not batches.drop_if_damaged()
+    assert [first.baskets.to_lists(), *(batch.baskets.to_lists() for batch, _ in reading)] == [
         [["0"]],
         [["0"], ["1"], ["2"]],
         [["3"]],
     ]
+
+
+def test_a_wipe_is_not_taken_for_a_stretch_that_was_trimmed(store):
+    for offset in range(3):
+        store.batches(0).append(batch_at(offset, [offset]))
+    cursor = Cursor(0, store.batches(0), load({}).window)
+    assert cursor.next().next_offset == 1
+    store.reset()
+    with pytest.raises(UnavailableError):
+        cursor.next()
 
 
 def test_the_current_window_switches_only_to_a_higher_version(store, monkeypatch):
