@@ -21,9 +21,9 @@ def draw(rows: Sequence[Row], file: Path) -> None:
     axes = figure.subplots()
     axes.barh(names, [ratio - 1 for ratio in ratios], left=1, height=0.6, color="#7fb2dd")
     axes.scatter(targets, names, marker="|", s=260, color="black", label="target")
-    for row, ratio, target in zip(rows, ratios, targets, strict=True):
-        axes.text(1.07 * max(ratio, target), row.headline, str(row.ratio), va="center")
-    axes.set(xscale="log", xlim=(min(1, *ratios), 1.8 * max(*ratios, *targets)))
+    for row in rows:
+        axes.text(1.03, row.headline, str(row.ratio), va="center")
+    axes.set(xscale="log", xlim=(min(1, *ratios), 1.2 * max(*ratios, *targets)))
     axes.set_xlabel("times faster than the peer's best method")
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.xaxis.set_minor_formatter("")
