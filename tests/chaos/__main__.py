@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import click
 
@@ -29,8 +30,14 @@ def main(parts, seeds, faults, names):
         "soak": soak,
         "takeover": measure_takeover,
     }
-    for part in parts or PARTS:
-        jobs[part]()
+    # The soak mostly waits for commits, so it shares its time. The takeover is timed, so it runs alone.
+    with ThreadPoolExecutor() as pool:
+        outcomes = []
+        for together in (("faults", "soak"), ("safeguards",), ("takeover",)):
+            outcomes += [pool.submit(jobs[part]) for part in together if part in (parts or PARTS)]
+            wait(outcomes)
+    for outcome in outcomes:
+        outcome.result()
 
 
 main()

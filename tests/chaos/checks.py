@@ -4,7 +4,8 @@ from itertools import pairwise
 
 from tests import audit, oracle
 from tests.chaos.run import THRESHOLDS
-from tests.deployment import json_lines, stream_miner
+from tests.chaos.traffic import FIRST_SECOND
+from tests.deployment import START, json_lines, stream_miner
 
 
 def check_everything(run):
@@ -42,9 +43,10 @@ def _check_no_window_is_missing(run, summaries):
     settings = run.shop.settings
     assert all(summary["complete"] for summary in summaries)
     if isinstance(settings["slide"], str) and not settings["skip_backlog"]:
-        # The first windows hold only stray late events, and an unchanged window is not published.
-        ends = sorted({audit.microseconds(s["window_end"]) for s in summaries if s["final"] and s["rules"]})
-        steps = {f"{(later - earlier) // 10**6}s" for earlier, later in pairwise(ends)}
+        ends = {audit.microseconds(s["window_end"]) // 10**6 - START for s in summaries if s["final"]}
+        # Earlier windows hold only stray late events, and an unchanged window is not published.
+        ends = sorted(end for end in ends if end > FIRST_SECOND)
+        steps = {f"{later - earlier}s" for earlier, later in pairwise(ends)}
         assert steps == {settings["slide"]}, ends
 
 

@@ -12,6 +12,7 @@ from tests.deployment import event
 
 PARTITIONS = range(3)
 MALFORMED = (b'{"items": ["a"', b'{"items": "a"}', b"\xff\xfe")
+FIRST_SECOND = 1000
 _TICK_S = 0.1
 _EVENT_SECONDS_A_TICK = 0.4
 
@@ -27,7 +28,7 @@ class Traffic(Background):
 
     def work(self):
         for tick in count():
-            now = 1000 + tick * _EVENT_SECONDS_A_TICK
+            now = FIRST_SECOND + tick * _EVENT_SECONDS_A_TICK
             # The occasional lull brings provisional updates.
             if self.closing.wait(_TICK_S * (5 if self._random.random() < 0.02 else 1)):
                 break
