@@ -10,7 +10,7 @@ import numpy as np
 
 from stream_miner.jit import in_parts, kernel
 from stream_miner.mining.baskets import Int32s, Int64s, UInt64s, starts_of
-from stream_miner.mining.bits import ONE, popcount, prefetch_baskets
+from stream_miner.mining.bits import GATHERED, LANES, ONE, copy_smaller, popcount, prefetch_baskets
 from stream_miner.mining.holders import Holders
 from stream_miner.mining.levels import UNCOUNTED, Candidates, Level
 from stream_miner.mining.log import BasketLog
@@ -65,9 +65,10 @@ class PairBitmaps:
         holders = self._holders(items[missing].astype(np.int64))
 
         def build(first: int, end: int) -> None:
+            gathered, whose = np.empty((2, GATHERED + LANES), np.int32)
             bits = np.empty(len(log.names), np.uint64)
             pairs = items, self._pairs.starts, self._pairs.last, self._first_word, self._words
-            _build(missing[first:end], *pairs, log.starts, log.items, *holders, bits)
+            _build(missing[first:end], *pairs, log.starts, log.items, *holders, gathered, whose, bits)
 
         in_parts(build, starts_of(self._widths[missing]) * 640)
 
@@ -102,6 +103,13 @@ def _with_uncounted(starts: Int64s, counts: Int32s, prefixes: Int64s) -> int:
 
 
 @kernel
+def _note(items: Int32s, whose: Int32s, bits: UInt64s) -> int:
+    for at in range(len(items)):
+        bits[np.uint32(items[at])] |= ONE << np.uint64(whose[at])
+    return 0
+
+
+@kernel
 def _build(
     families: Int32s,
     frequent: Int32s,
@@ -114,6 +122,8 @@ def _build(
     first_holder: Int64s,
     item_counts: Int64s,
     holders: Int32s,
+    gathered: Int32s,
+    whose: Int32s,
     bits: UInt64s,
 ) -> None:
     """A word at a time: note 64 holders' items in `bits`, then copy out the words of the item's partners."""
@@ -124,15 +134,21 @@ def _build(
         for partner in partners:
             bits[partner] = 0
         for word in range(width):
-            bit = ONE
+            waiting = 0
             for holder, row in enumerate(rows[64 * word : 64 * word + 64]):
                 prefetch_baskets(holders, first_holder[item] + 64 * word + holder, starts, items)
-                at = np.uint64(starts[np.uint32(row)])
+                at, copied = starts[np.uint32(row)], LANES
                 # The item itself is higher than its partners, so it ends the loop.
-                while items[at] <= highest:
-                    bits[np.uint32(items[at])] |= bit
-                    at += ONE
-                bit <<= ONE
+                while copied == LANES:
+                    copied = copy_smaller(items, at, highest + 1, gathered, waiting)
+                    lanes = whose[np.uint64(waiting) :]
+                    for lane in range(LANES):
+                        lanes[lane] = holder
+                    at += LANES
+                    waiting += copied
+                    if waiting > GATHERED:
+                        waiting = _note(gathered[:waiting], whose, bits)
+            _note(gathered[:waiting], whose, bits)
             place = first_word[family] + word
             for partner in partners:
                 words[np.uint64(place)] = bits[np.uint32(partner)]

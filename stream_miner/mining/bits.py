@@ -15,6 +15,8 @@ ONE = np.uint64(1)
 # Item numbers run from the most frequent up, so one word of flags covers the items that matter most.
 POPULAR = 64
 LANES = 16
+# How many items `copy_smaller` gathers before they are used.
+GATHERED = 2048
 
 
 def popcount(word: np.uint64) -> int:
@@ -26,6 +28,17 @@ def count_smaller(values: Int32s, first: int, limit: int) -> int:
     return int(np.count_nonzero(values[first : first + LANES] < limit))
 
 
+def copy_smaller(values: Int32s, first: int, limit: int, out: Int32s, size: int) -> int:
+    """Copy `LANES` values to `out[size:]`, and say how many come before the first that reaches `limit`.
+
+    This takes the front of a basket without the mispredicted branch that would end a loop. Compiled, it
+    reads past the end of `values`, which must be a `Column`.
+    """
+    lanes = values[first : first + LANES]
+    out[size : size + len(lanes)] = lanes
+    return int(np.argmax(np.append(lanes >= limit, True)))
+
+
 def prefetch(array: Int64s | Int32s, index: int) -> None:
     """Ask for `array[index]` early. Only compiled code has a way to."""
 
@@ -35,18 +48,37 @@ def _ctpop(context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
+_VECTOR, _INT64 = ir.VectorType(ir.IntType(32), LANES), ir.IntType(64)
+
+
+def _lanes_at(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    address = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+    return builder.bitcast(address, _VECTOR.as_pointer())
+
+
+def _flag_smaller(builder: Any, lanes: Any, limit: Any) -> Any:
+    limits = builder.insert_element(_VECTOR(None), limit, _VECTOR.element(0))
+    smaller = builder.icmp_signed("<", lanes, builder.shuffle_vector(limits, limits, _VECTOR(None)))
+    return builder.zext(builder.bitcast(smaller, ir.IntType(LANES)), _INT64)
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def _count_smaller(context: Any, values: Any, first: Any, limit: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = ir.VectorType(ir.IntType(32), LANES)
-        address = builder.gep(context.make_array(values)(context, builder, args[0]).data, [args[1]])
-        lanes = builder.load(builder.bitcast(address, vector.as_pointer()), align=4)
-        limits = builder.insert_element(vector(None), args[2], vector.element(0))
-        limits = builder.shuffle_vector(limits, limits, vector(None))
-        flags = builder.bitcast(builder.icmp_signed("<", lanes, limits), ir.IntType(LANES))
-        return builder.ctpop(builder.zext(flags, ir.IntType(64)))
+        lanes = builder.load(_lanes_at(context, builder, values, args[0], args[1]), align=4)
+        return builder.ctpop(_flag_smaller(builder, lanes, args[2]))
 
     return types.int64(values, types.int64, types.int32), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _copy_smaller(context: Any, values: Any, first: Any, limit: Any, out: Any, size: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = builder.load(_lanes_at(context, builder, values, args[0], args[1]), align=4)
+        builder.store(lanes, _lanes_at(context, builder, out, args[3], args[4]), align=4)
+        return builder.cttz(builder.not_(_flag_smaller(builder, lanes, args[2])), ir.IntType(1)(0))
+
+    return types.int64(values, types.int64, types.int32, out, types.int64), build
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -62,12 +94,11 @@ def _prefetch(context: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.int64), build
 
 
-_compiled_as = partial(overload, jit_options={"_nrt": False})
-_compiled_as(popcount)(lambda word: lambda word: _ctpop(word))
-_compiled_as(count_smaller)(
-    lambda values, first, limit: lambda values, first, limit: _count_smaller(values, first, limit)
-)
-_compiled_as(prefetch)(lambda array, index: lambda array, index: _prefetch(array, index))
+_compiled_as = partial(overload, jit_options={"_nrt": False}, strict=False)
+_compiled_as(popcount)(lambda *_: lambda word: _ctpop(word))
+_compiled_as(count_smaller)(lambda *_: lambda a, b, c: _count_smaller(a, b, c))
+_compiled_as(copy_smaller)(lambda *_: lambda a, b, c, d, e: _copy_smaller(a, b, c, d, e))
+_compiled_as(prefetch)(lambda *_: lambda array, index: _prefetch(array, index))
 
 
 @kernel
@@ -75,7 +106,9 @@ def prefetch_baskets(rows: Int32s, at: int, starts: Int64s, items: Int32s) -> No
     """For a loop at `rows[at]`, ask for a basket that it will soon reach, and for where a later one is."""
     if at + 16 < len(rows):
         prefetch(starts, rows[np.uint64(at + 16)])
-        prefetch(items, starts[np.uint32(rows[np.uint64(at + 8)])])
+        first = starts[np.uint32(rows[np.uint64(at + 8)])]
+        prefetch(items, first)
+        prefetch(items, first + LANES - 1)
 
 
 @kernel

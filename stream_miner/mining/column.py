@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Scalar = TypeVar("Scalar", bound=np.generic)
+# Always left after the last value, for kernels that load a whole vector.
+_SPARE = 16
 
 
 class Column(Generic[Scalar]):
@@ -18,9 +20,9 @@ class Column(Generic[Scalar]):
 
     def resize(self, size: int) -> None:
         """Values past the old size are undefined."""
-        if size > len(self._room) or size < len(self._room) // 8:
+        if not len(self._room) // 8 - _SPARE <= size <= len(self._room) - _SPARE:
             # Room that is never written takes no memory.
-            self._room = np.empty(2 * size, self._room.dtype)
+            self._room = np.empty(2 * size + _SPARE, self._room.dtype)
             kept = min(size, len(self))
             self._room[:kept] = self.values[:kept]
         self.values = self._room[:size]

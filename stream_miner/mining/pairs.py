@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_miner.jit import in_parts, kernel
 from stream_miner.mining.baskets import Flags, Int32s, Int64s, starts_of
-from stream_miner.mining.bits import ONE, prefetch_baskets
+from stream_miner.mining.bits import GATHERED, LANES, copy_smaller, prefetch_baskets
 from stream_miner.mining.holders import Holders
 from stream_miner.mining.levels import Candidates, Level, OverBudgetError
 from stream_miner.mining.log import BasketLog
@@ -23,10 +23,10 @@ def count_pairs(
     def count(first: int, end: int) -> tuple[Int64s, int]:
         # The kernel checks the limit between items, and one item has fewer partners than there are items.
         found = np.empty(min(limit, (end - first) * end) + items.size + _BLOCK, np.int64)
-        tally = np.zeros(len(is_frequent), np.int32)
+        gathered, tally = np.empty(GATHERED + LANES, np.int32), np.zeros(len(is_frequent), np.int32)
         source = log.starts, log.items, *holders
         size, seen = _count(
-            items.last[first:end], *source, is_frequent, min_count, limit, tally, sizes[first:], found
+            items.last[first:end], *source, is_frequent, min_count, limit, gathered, tally, sizes[first:], found
         )
         return found[:size], seen
 
@@ -53,6 +53,7 @@ def _count(
     is_frequent: Flags,
     min_count: int,
     limit: int,
+    gathered: Int32s,
     tally: Int32s,
     sizes: Int64s,
     found: Int64s,
@@ -61,12 +62,17 @@ def _count(
     size = seen = 0
     for family, item in enumerate(frequent):
         rows = holders[first_holder[item] : first_holder[item] + item_counts[item]]
+        waiting = 0
         for holder, row in enumerate(rows):
             prefetch_baskets(holders, first_holder[item] + holder, starts, items)
-            at = np.uint64(starts[np.uint32(row)])
-            while items[at] < item:
-                tally[np.uint32(items[at])] += 1
-                at += ONE
+            at, copied = starts[np.uint32(row)], LANES
+            while copied == LANES:
+                copied = copy_smaller(items, at, item, gathered, waiting)
+                at += LANES
+                waiting += copied
+                if waiting > GATHERED:
+                    waiting = _tally(gathered[:waiting], tally)
+        _tally(gathered[:waiting], tally)
         if item > 400 * len(rows):
             added, met = _collect_by_walk(rows, starts, items, is_frequent, min_count, tally, found[size:])
         else:
@@ -77,6 +83,13 @@ def _count(
         if seen > limit:
             break
     return size, seen
+
+
+@kernel
+def _tally(partners: Int32s, tally: Int32s) -> int:
+    for partner in partners:
+        tally[np.uint32(partner)] += 1
+    return 0
 
 
 @kernel

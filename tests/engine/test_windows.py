@@ -68,7 +68,8 @@ def test_a_restart_waits_for_every_partition():
     stream.send(*at(*range(50)), partition=1)
     stream.restart()
     stream.send(*at(*range(50, 400)), partition=1)
-    assert [(summary.baskets, summary.too_late) for summary in stream.summaries[1:]] == [(24, 0)] * 38
+    # Partition 0's median is at 385, so the windows end at 20, 30, ... 380.
+    assert [(summary.baskets, summary.too_late) for summary in stream.summaries[1:]] == [(24, 0)] * 37
 
 
 def test_a_stray_moves_nothing_even_when_all_are_idle():
