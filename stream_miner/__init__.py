@@ -8,11 +8,9 @@ from stream_miner.errors import InputError, StreamMinerError
 if TYPE_CHECKING:
     from stream_miner.api import SlidingMiner, mine
     from stream_miner.engine.result import Result
-    from stream_miner.mining.baskets import Baskets
     from stream_miner.topics.subscriber import Update, subscribe
 
 __all__ = [
-    "Baskets",
     "InputError",
     "Result",
     "SlidingMiner",
@@ -24,7 +22,6 @@ __all__ = [
 
 # Loaded on first use: a subscriber has no need of numba, nor `--help` of numpy.
 _HOMES = {
-    "Baskets": "mining.baskets",
     "Result": "engine.result",
     "SlidingMiner": "api",
     "Update": "topics.subscriber",

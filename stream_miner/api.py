@@ -7,8 +7,7 @@ import numpy as np
 from stream_miner.engine.miner import WindowMiner, mine_batch
 from stream_miner.engine.result import Result
 from stream_miner.errors import InputError
-from stream_miner.inputs.lists import read_lists
-from stream_miner.mining.baskets import Baskets
+from stream_miner.inputs.lists import ListReader
 from stream_miner.settings import Settings, load
 from stream_miner.windows.batch import Batch
 
@@ -16,7 +15,7 @@ from stream_miner.windows.batch import Batch
 def mine(baskets: Any, **settings: object) -> Result:
     """Mine lists of items, a data frame or an Arrow table. Keywords are settings: `min_support=0.01`."""
     loaded = load(settings)
-    return mine_batch(_as_batch(baskets, loaded), loaded)
+    return mine_batch(_as_batch(baskets, loaded, ListReader()), loaded)
 
 
 class SlidingMiner:
@@ -27,22 +26,26 @@ class SlidingMiner:
         if self._settings.window.timed:
             raise InputError(f"SlidingMiner's window is a number of baskets, not a duration such as {window}")
         self._miner = WindowMiner(self._settings)
-        self._pushed = 0
+        self._lists, self._pushed = ListReader(), 0
 
     def push(self, baskets: Any) -> Result:
         """Add baskets, in any form that `mine` takes. They stay even if the budget refuses the window."""
-        batch, miner = _as_batch(baskets, self._settings), self._miner
+        batch, miner = _as_batch(baskets, self._settings, self._lists), self._miner
+        names = miner.held.log.names
         miner.held.add(Batch.numbered(batch.baskets, ids=batch.ids, first=self._pushed))
         self._pushed += len(batch)
         rows = miner.held.last(self._settings.window.size, np.ones(len(miner.held), np.bool_))
         miner.move_to(rows)
         miner.keep(rows)
+        if miner.held.log.names is not names:
+            # The log has forgotten the items that left, and the reader would bring them all back.
+            self._lists = ListReader()
         return miner.mine_or_refuse()
 
 
-def _as_batch(baskets: Any, settings: Settings) -> Batch:
+def _as_batch(baskets: Any, settings: Settings, lists: ListReader) -> Batch:
     if hasattr(baskets, "__arrow_c_stream__") and hasattr(baskets, "columns"):
         from stream_miner.inputs.tables import read_table
 
         return read_table(baskets, settings).as_batch()
-    return Batch.numbered(baskets if isinstance(baskets, Baskets) else read_lists(baskets))
+    return Batch.numbered(lists.read(baskets))

@@ -2,9 +2,9 @@
 
 import logging
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -54,9 +54,18 @@ def in_parts(work: Callable[[int, int], Part], steps: NDArray[Any]) -> list[Part
     if parts < 2:
         return [work(0, units)]
     cuts = np.searchsorted(steps, steps[0] + total * np.arange(1, parts) // parts).tolist()
-    mine, *theirs = pairwise([0, *cuts, units])
-    futures = [_threads().submit(work, first, end) for first, end in theirs]
-    return [work(*mine), *(future.result() for future in futures)]
+    return side_by_side([partial(work, first, end) for first, end in pairwise([0, *cuts, units])], total)
+
+
+def side_by_side(jobs: Sequence[Callable[[], Part]], steps: int) -> list[Part]:
+    """Do jobs that share no data, on several threads if their `steps` in all make that worth while."""
+    if _CORES < 2 or steps < 2 * _STEPS_WORTH_A_THREAD:
+        return [job() for job in jobs]
+    futures = [_threads().submit(job) for job in jobs[1:]]
+    try:
+        return [jobs[0](), *(future.result() for future in futures)]
+    finally:
+        wait(futures)
 
 
 @cache

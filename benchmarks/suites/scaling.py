@@ -11,9 +11,9 @@ from benchmarks.events import START_S
 from benchmarks.run import BenchmarkError, Run
 from benchmarks.tables import Figure, Row, Table, Target
 from benchmarks.timing import timed
-from stream_miner import Baskets
 from stream_miner.engine.engine import Engine
 from stream_miner.engine.records import Summary
+from stream_miner.mining.baskets import Baskets
 from stream_miner.settings import STREAM_DEFAULTS, load
 from stream_miner.times import SECOND_US
 from stream_miner.windows.batch import Batch

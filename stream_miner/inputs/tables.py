@@ -59,7 +59,7 @@ class _Arrays(Table):
         filled = _to_numpy(pc.is_valid(lists).cast(pa.uint8())).view(np.bool_)
         lengths = np.zeros(len(lists), np.int64)
         lengths[filled] = _to_numpy(pc.list_value_length(lists).drop_null())
-        return _encode(pc.list_flatten(lists)).as_baskets(starts_of(lengths)), filled
+        return _encode_items(pc.list_flatten(lists)).as_baskets(starts_of(lengths)), filled
 
     def marked_rows(self, index: int) -> NDArray[Any]:
         if pa.types.is_boolean((marks := self.array(index)).type):
@@ -150,6 +150,15 @@ def _to_numpy(numbers: Any) -> NDArray[Any]:
 
 def _is_sorted(numbers: NDArray[Any]) -> bool:
     return bool((numbers[1:] >= numbers[:-1]).all())
+
+
+def _encode_items(items: Any) -> Column:
+    if pa.types.is_integer(items.type) and len(items) and not items.null_count:
+        numbers = _to_numpy(items)
+        # Small numbers are their own codes. An item that no basket holds does no harm.
+        if numbers.min() >= 0 and (highest := int(numbers.max())) < len(numbers) // 16:
+            return Column(numbers, np.arange(highest + 1))
+    return _encode(items)
 
 
 def _encode(cells: Any) -> Column:

@@ -2,7 +2,7 @@
 
 import numbers
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, count, pairwise
 from typing import Any
@@ -39,15 +39,27 @@ class Baskets:
     @classmethod
     def from_codes(cls, starts: NDArray[Any], codes: NDArray[Any], values: Iterable[object]) -> "Baskets":
         """Baskets whose items are positions in `values`, which may still hold numbers, blanks and nulls."""
-        names, distinct = _name_all(values)
-        if len(distinct) < len(names):
-            position = dict(zip(distinct, count()))
-            codes = np.array([position.get(name, -1) for name in names], np.int32)[codes]
-            named = codes >= 0
-            starts, codes = starts_of(named)[starts], codes[named]
-        return cls(
-            np.require(starts, np.int64, ["C", "W"]), np.require(codes, np.int32, ["C", "W"]), distinct
-        )
+        names = name_items(values)
+        if isinstance(values, np.ndarray) and values.dtype.kind in "iu" and np.diff(np.sort(values)).all():
+            return cls._of_arrays(starts, codes, names)
+        distinct = dict.fromkeys(names)
+        distinct.pop("", None)
+        if len(distinct) == len(names):
+            return cls._of_arrays(starts, codes, names)
+        position = dict(zip(distinct, count()))
+        positions = np.array([position.get(name, -1) for name in names], np.int32)
+        return cls.without_blanks(starts, positions[codes], list(distinct))
+
+    @classmethod
+    def without_blanks(cls, starts: NDArray[Any], items: NDArray[Any], names: list[str]) -> "Baskets":
+        """Baskets in which -1 stands for no item."""
+        named = items >= 0
+        return cls._of_arrays(starts_of(named)[starts], items[named], names)
+
+    @classmethod
+    def _of_arrays(cls, starts: NDArray[Any], items: NDArray[Any], names: list[str]) -> "Baskets":
+        # A kernel would be compiled anew for an array that is read-only or strided.
+        return cls(np.require(starts, np.int64, ["C", "W"]), np.require(items, np.int32, ["C", "W"]), names)
 
     @classmethod
     def concatenate(cls, parts: Sequence["Baskets"]) -> "Baskets":
@@ -83,18 +95,13 @@ def starts_of(lengths: NDArray[Any]) -> Int64s:
     return starts
 
 
-def _name_all(values: Iterable[Any]) -> tuple[list[str], list[str]]:
-    """Each value's name, and the distinct names that are not blank."""
-    if isinstance(values, np.ndarray) and values.dtype.kind in "iu" and np.diff(np.sort(values)).all():
-        names = [f"{number}" for number in values.tolist()]
-        return names, names
-    values = list(values)
+def name_items(values: Iterable[Any]) -> list[str]:
+    """`item_name` of each, quickly for the usual kinds."""
+    values = values.tolist() if isinstance(values, np.ndarray) else list(values)
     kinds = set(map(type, values))
-    spell: Callable[[Any], str] = str.strip if kinds == {str} else str if kinds == {int} else item_name
-    names = list(map(spell, values))
-    distinct = dict.fromkeys(names)
-    distinct.pop("", None)
-    return names, list(distinct)
+    if kinds == {int}:
+        return [f"{number}" for number in values]
+    return list(map(str.strip if kinds == {str} else item_name, values))
 
 
 def item_name(value: object) -> str:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from stream_miner.jit import side_by_side
 from stream_miner.mining import holders
 from stream_miner.mining.baskets import Flags, Int32s, Int64s
 from stream_miner.mining.candidates import carry
@@ -91,12 +92,19 @@ class WindowCounts:
         tracked = self._tracked.values
         if not PairTable.can_hold(self.item_counts):
             self._pairs = None
-        for rows, sign in moves:
-            baskets = self.log.select(rows, tracked)
+        moved = [(self.log.select(rows, tracked), sign) for rows, sign in moves]
+
+        def through_trees() -> None:
             for carried in self._carried.values():
-                carried.tree.add(*baskets, sign, len(tracked))
                 carried.used = False
-            self._add_pairs(baskets, sign, tracked)
+                for baskets, sign in moved:
+                    carried.tree.add(*baskets, sign, len(tracked))
+
+        def into_pair_table() -> None:
+            for baskets, sign in moved:
+                self._add_pairs(baskets, sign, tracked)
+
+        side_by_side([into_pair_table, through_trees], steps=sum(100 * len(items) for (_, items), _ in moved))
 
     def _add_pairs(self, baskets: tuple[Int64s, Int32s], sign: int, touching: Flags) -> None:
         try:

@@ -25,6 +25,9 @@ class BasketLog:
     def __init__(self, names: Iterable[str] = ()) -> None:
         # Only ever appended to or replaced, so results may share it.
         self.names = list(names)
+        # Baskets may come with the same list of names as the last ones, grown a little.
+        self._last_names: list[str] = []
+        self._last_numbers = Column(np.int32)
         self._starts = Column(np.int64)
         self._starts.extend(1, 0)
         self._items = Column(np.int32)
@@ -53,10 +56,13 @@ class BasketLog:
 
     def _number(self, baskets: Baskets) -> Int32s:
         """The number of each of these baskets' names, giving one to those that are new."""
-        numbers = np.full(len(baskets.names), -1, np.int32)
-        if self.names:
-            numbers[:] = np.fromiter(map(self._number_of.get, baskets.names, repeat(-1)), np.int32)
-        new = np.flatnonzero(numbers < 0)
+        if baskets.names is not self._last_names:
+            self._last_names, self._last_numbers = baskets.names, Column(np.int32)
+        unseen = baskets.names[len(self._last_numbers) :]
+        known = np.fromiter(map(self._number_of.get, unseen, repeat(-1)), np.int32) if self.names else -1
+        self._last_numbers.extend(len(unseen), known)
+        numbers = self._last_numbers.values
+        new = len(numbers) - len(unseen) + np.flatnonzero(numbers[len(numbers) - len(unseen) :] < 0)
         if len(new):
             counts = np.zeros(len(numbers), np.int64)
             _tally(baskets.items, counts)
@@ -102,6 +108,7 @@ class BasketLog:
         numbers[former] = np.arange(len(former))
         self.names = [self.names[item] for item in former.tolist()]
         self.__dict__.pop("_number_of", None)
+        self._last_names = []
         self._write_sorted(self.items, numbers, 0)
         return former
 

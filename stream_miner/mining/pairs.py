@@ -26,7 +26,15 @@ def count_pairs(
         gathered, tally = np.empty(GATHERED + LANES, np.int32), np.zeros(len(is_frequent), np.int32)
         source = log.starts, log.items, *holders
         size, seen = _count(
-            items.last[first:end], *source, is_frequent, min_count, limit, gathered, tally, sizes[first:], found
+            items.last[first:end],
+            *source,
+            is_frequent,
+            min_count,
+            limit,
+            gathered,
+            tally,
+            sizes[first:],
+            found,
         )
         return found[:size], seen
 

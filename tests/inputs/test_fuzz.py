@@ -14,7 +14,7 @@ import pytest
 from stream_miner.errors import InputError
 from stream_miner.inputs.events import EventCodec
 from stream_miner.inputs.files import read_file
-from stream_miner.inputs.lists import read_lists
+from stream_miner.inputs.lists import ListReader
 from stream_miner.mining.baskets import Baskets
 from stream_miner.settings import Settings, Span, load
 from stream_miner.times import format_time, parse_time
@@ -106,9 +106,9 @@ def test_the_kernel_reads_lists_as_plain_python_does(seed):
         baskets = [
             random.choices(pool, k=random.choice([0, 1, 15, 16])) for _ in range(random.randint(0, 17))
         ]
-        assert read_lists(baskets).to_lists() == Baskets.from_lists(baskets).to_lists()
+        assert ListReader().read(baskets).to_lists() == Baskets.from_lists(baskets).to_lists()
         with suppress(InputError):
-            read_lists(
+            ListReader().read(
                 [*baskets, random.choice(ODDITIES), [random.choice([*ODDITIES, b"a", 2**64, "\ud800"])]]
             )
 
