@@ -20,7 +20,13 @@ LATEST_US = (datetime(5000, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
 def parse_time(value: object) -> int:
     """Read ISO 8601, or epoch seconds, milliseconds or microseconds. A time with no zone is UTC."""
     if isinstance(value, str):
-        value = _parse_text(value)
+        value = value.strip().upper()
+        try:
+            # Eight digits are a date, as in 20270102.
+            is_number = "-" not in value and len(value) != 8 and value.replace(".", "", 1).isdigit()
+            value = float(value) if is_number else datetime.fromisoformat(value)
+        except ValueError:
+            value = None
     if isinstance(value, datetime):
         time_us: float = to_microseconds(value)
     elif type(value) is int or type(value) is float:
@@ -32,16 +38,6 @@ def parse_time(value: object) -> int:
     if not EARLIEST_US <= time_us < LATEST_US:
         raise ValueError("is outside the years 1900 to 4999")
     return round(time_us)
-
-
-def _parse_text(text: str) -> datetime | float | None:
-    text = text.strip().upper()
-    try:
-        # Eight digits are a date, as in 20270102.
-        is_number = "-" not in text and len(text) != 8 and text.replace(".", "", 1).isdigit()
-        return float(text) if is_number else datetime.fromisoformat(text)
-    except ValueError:
-        return None
 
 
 def to_microseconds(moment: datetime) -> int:

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import zip_longest
 from typing import TypeVar
 
 import numpy as np
 
 from stream_miner.errors import InputError
 from stream_miner.mining.apriori import Apriori, Pass
-from stream_miner.mining.baskets import Flags
 from stream_miner.mining.budget import smallest_fit
+from stream_miner.mining.candidates import not_within
 from stream_miner.mining.counts import WindowCounts
 from stream_miner.mining.levels import OverBudgetError
 from stream_miner.mining.results import Counted, Itemsets, Rules
@@ -65,16 +66,12 @@ class Result:
         return self._without_subsets(same_count_only=False)
 
     def _without_subsets(self, same_count_only: bool) -> Itemsets:
-        kept: list[Flags] = [np.ones(level.size, np.bool_) for level in self._levels]
-        for keep, below, level in zip(kept, self._levels, self._levels[1:], strict=False):
-            subsets = level.subsets
-            keep[subsets[below.counts[subsets] == level.counts[:, None]] if same_count_only else subsets] = (
-                False
+        groups = []
+        for level, above in zip_longest(self._levels, self._levels[1:]):
+            keep = (
+                np.ones(level.size, np.bool_) if above is None else not_within(level, above, same_count_only)
             )
-        groups = [
-            Counted(level.rows[keep], level.counts[keep])
-            for level, keep in zip(self._levels, kept, strict=True)
-        ]
+            groups.append(Counted(level.rows.compress(keep, axis=0), level.counts[keep]))
         return Itemsets(self.baskets, self._names, groups)
 
 

@@ -1,7 +1,9 @@
 """One event's bytes to a basket, or to the reason why it is none. Knows nothing of Kafka."""
 
-from collections.abc import Iterable
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -64,7 +66,8 @@ class EventCodec:
         attributes = {field: f"id{part}" for part, field in enumerate(self._id_fields)} | {
             self._time_field: "time"
         }
-        self._id_parts = [attributes[field] for field in self._id_fields]
+        parts = [attributes[field] for field in self._id_fields]
+        self._id_parts: Callable[[Any], Any] = attrgetter(*parts) if parts else lambda event: None
         optional = [(name, Any if name == "time" else str | int | None, None) for name in attributes.values()]
         renamed = {name: field for field, name in attributes.items()} | {"items": self._items_field}
         shape: Any = msgspec.defstruct("Event", [("items", _Items), *optional], rename=renamed, gc=False)
@@ -72,33 +75,36 @@ class EventCodec:
 
     def decode(self, values: Iterable[bytes | None]) -> tuple[Events, dict[int, str]]:
         """The events that are baskets, and by position the reason for each that is not."""
-        baskets: list[_Items] = []
         ids: list[str] = []
         times_us: list[int] = []
         reasons: dict[int, str] = {}
-        for position, value in enumerate(values):
-            try:
-                items, event_id, time_us = self._read(value)
-            except ValueError as error:
-                reasons[position] = str(error)
-            except RecursionError:
-                reasons[position] = "the event is nested too deeply"
-            else:
-                baskets.append(items)
-                ids.append(event_id)
-                times_us.append(time_us)
-        return Events(Baskets.from_lists(baskets), ids, np.array(times_us, np.int64)), reasons
+
+        def accepted() -> Iterator[_Items]:
+            for position, value in enumerate(values):
+                try:
+                    items, event_id, time_us = self._read(value)
+                except ValueError as error:
+                    reasons[position] = str(error)
+                except RecursionError:
+                    reasons[position] = "the event is nested too deeply"
+                else:
+                    ids.append(event_id)
+                    times_us.append(time_us)
+                    yield items
+
+        return Events(Baskets.from_lists(accepted()), ids, np.array(times_us, np.int64)), reasons
 
     def _read(self, value: bytes | None) -> tuple[_Items, str, int]:
         if not value:
             raise ValueError("the event is empty")
         if len(value) > MAX_EVENT_BYTES:
             raise ValueError(f"the event is over {MAX_EVENT_BYTES:,} bytes")
-        event = self._decode(value.removeprefix(b"\xef\xbb\xbf"))
+        event = self._decode(value.removeprefix(BOM_UTF8))
         if type(event) is list:
             items, event_id, time = event, "", None
         else:
-            items, event_id, time = event.items, self._id_of(event), event.time
+            items, time, event_id = event.items, event.time, self._id_parts(event)
+            event_id = event_id.strip() if type(event_id) is str else _id_text(event_id)
         if len(value) > MAX_ITEM_LENGTH:
             _check_size(items)
         if self._needs_id and not event_id:
@@ -111,12 +117,6 @@ class EventCodec:
             return items, event_id, parse_time(time)
         except ValueError as error:
             raise ValueError(f"{self._time_field} {error}") from None
-
-    def _id_of(self, event: Any) -> str:
-        if len(self._id_parts) == 1:
-            return _id_text(getattr(event, self._id_parts[0]))
-        parts = [_id_text(getattr(event, name)) for name in self._id_parts]
-        return compound_id(parts) if parts and all(parts) else ""
 
 
 def encode_events(events: Events, input_format: str) -> list[bytes]:
@@ -133,8 +133,11 @@ def encode_events(events: Events, input_format: str) -> list[bytes]:
     return encoded
 
 
-def _id_text(part: object) -> str:
-    return "" if part is None else str(part).strip()
+def _id_text(found: object) -> str:
+    if isinstance(found, tuple):
+        parts = list(map(_id_text, found))
+        return compound_id(parts) if all(parts) else ""
+    return "" if found is None else str(found).strip()
 
 
 def compound_id(parts: Iterable[str]) -> str:

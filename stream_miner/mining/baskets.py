@@ -1,8 +1,9 @@
 """Baskets as arrays, and what counts as an item. Loads no kernel, so ingest starts quickly."""
 
 import numbers
+from array import array
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, count, pairwise
 from typing import Any
@@ -30,11 +31,15 @@ class Baskets:
     names: list[str]
 
     @classmethod
-    def from_lists(cls, baskets: Sequence[Collection[Hashable]]) -> "Baskets":
+    def from_lists(cls, baskets: Iterable[Iterable[Hashable]]) -> "Baskets":
+        """Takes each basket as it comes, so that one from a generator is freed while it is still in cache."""
         code_of: defaultdict[Hashable, int] = defaultdict(count().__next__)
-        starts = starts_of(np.fromiter(map(len, baskets), np.int64, len(baskets)))
-        codes = np.fromiter(map(code_of.__getitem__, chain.from_iterable(baskets)), np.int32, starts[-1])
-        return cls.from_codes(starts, codes, code_of)
+        look_up, codes, starts = code_of.__getitem__, list[int](), [0]
+        for basket in baskets:
+            codes += map(look_up, basket)
+            starts.append(len(codes))
+        packed = np.frombuffer(array("i", codes), np.int32)
+        return cls.from_codes(np.frombuffer(array("q", starts), np.int64), packed, code_of)
 
     @classmethod
     def from_codes(cls, starts: NDArray[Any], codes: NDArray[Any], values: Iterable[object]) -> "Baskets":

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_miner.jit import in_parts, kernel
-from stream_miner.mining.baskets import Int32s, Int64s, UInt64s, starts_of
+from stream_miner.mining.baskets import Flags, Int32s, Int64s, UInt64s, starts_of
 from stream_miner.mining.bits import ONE, POPULAR, find, find_extension, popcount
 from stream_miner.mining.levels import Candidates, Level, OverBudgetError
 
@@ -63,6 +63,22 @@ def keep_frequent(candidates: Candidates, below: Level, min_count: int) -> Level
     )
     in_parts(lambda first, end: _link(first, end, *below, *level), level.starts * (4 * level.length))
     return level
+
+
+def not_within(level: Level, above: Level, same_count_only: bool) -> Flags:
+    """Which itemsets are a subset of none in the level above, or of none there with the same count."""
+    within = np.zeros(level.size, np.bool_)
+    _mark_subsets(above.subsets, above.counts, level.counts, not same_count_only, within)
+    return ~within
+
+
+@kernel
+def _mark_subsets(
+    subsets: Int32s, counts: Int32s, subset_counts: Int32s, any_count: bool, within: Flags
+) -> None:
+    for row in range(len(counts)):
+        for subset in subsets[row]:
+            within[np.uint32(subset)] |= any_count | (subset_counts[np.uint32(subset)] == counts[row])
 
 
 @kernel
