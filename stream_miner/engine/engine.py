@@ -100,7 +100,7 @@ class Engine:
             self._last_published.forget()
             return None
         self._miner.last_count = last.min_count
-        self._miner.move_to(window.rows)
+        self._move_to(window)
         if saved and self._miner.counts.baskets == last.baskets:
             self._miner.counts.restore(saved.names, saved.item_counts, saved.passes[1:])
         update = self._mine(window)
@@ -136,17 +136,19 @@ class Engine:
         return SavedCounts(names, item_counts, passes)
 
     def _update(self, window: Window) -> MinedUpdate:
-        self._miner.move_to(window.rows)
-        update = self._mine(window)
+        self._move_to(window)
         self._trim()
-        return update
+        return self._mine(window)
+
+    def _move_to(self, window: Window) -> None:
+        self._miner.move_to(window.rows)
+        self._last_published.become(window.rows)
 
     def _mine(self, window: Window) -> MinedUpdate:
         settings, schedule = self._settings, self._schedule
         result = self._miner.mine_within_budget()
         rules = result.rules.named()
         changes = self._written.replace(rules, settings.min_change)
-        self._last_published.become(window.rows)
         self._version += 1
         offsets = dict.fromkeys(self.clock.times_us(), 0) | schedule.offsets()
         complete = window.start_us > schedule.lost_until_us

@@ -30,6 +30,7 @@ class WindowMiner:
         self.last_count = (
             result.min_count if result.min_count > self._settings.count_for(result.baskets) else 1
         )
+        self.counts.release_scan()
         return result
 
     def mine_or_refuse(self, with_rules: bool = False) -> Result:

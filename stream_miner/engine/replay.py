@@ -30,5 +30,5 @@ def warm_up() -> None:
     events = Batch.numbered(
         baskets, np.arange(20) * SECOND_US, np.arange(20, dtype=np.uint64) // 2 * 2 % 18 + 1
     )
-    for _ in replay(events, load({"window": "12s", "slide": "1s", "min_count": 1})):
+    for _ in replay(events, load({"window": "16s", "slide": "1s", "min_count": 1})):
         pass

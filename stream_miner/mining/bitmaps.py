@@ -15,7 +15,7 @@ from stream_miner.mining.holders import Holders
 from stream_miner.mining.levels import UNCOUNTED, Candidates, Level
 from stream_miner.mining.log import BasketLog
 
-MOST_WORDS = 2**24
+MOST_WORDS = 2**22
 _UNBUILT = -1
 
 

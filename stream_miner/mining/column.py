@@ -1,5 +1,6 @@
 """An array that grows at its end."""
 
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -20,12 +21,19 @@ class Column(Generic[Scalar]):
 
     def resize(self, size: int) -> None:
         """Values past the old size are undefined."""
-        if not len(self._room) // 8 - _SPARE <= size <= len(self._room) - _SPARE:
-            # Room that is never written takes no memory.
-            self._room = np.empty(2 * size + _SPARE, self._room.dtype)
-            kept = min(size, len(self))
-            self._room[:kept] = self.values[:kept]
+        if not len(self._room) * 3 // 4 - _SPARE <= size <= len(self._room) - _SPARE:
+            self._reallocate(size + size // 8 + _SPARE, kept=min(size, len(self)))
         self.values = self._room[:size]
+
+    def _reallocate(self, room: int, kept: int) -> None:
+        del self.values
+        if kept:
+            # In place, so that a large column is never held twice. numpy refuses while a view of it lives.
+            with suppress(ValueError):
+                self._room.resize(room)
+        if len(self._room) != room:
+            self._room, old = np.empty(room, self._room.dtype), self._room
+            self._room[:kept] = old[:kept]
 
     def extend(self, size: int, values: Any) -> None:
         """Add `size` values, given as an array or as one value for all."""

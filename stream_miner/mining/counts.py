@@ -19,7 +19,7 @@ from stream_miner.mining.pair_table import PairTable, TableFullError
 from stream_miner.mining.pairs import count_pairs
 
 # When this share of the window enters or leaves, counting afresh is less work than carrying counts.
-RECOUNT_SHARE = 0.5
+RECOUNT_SHARE = 0.25
 MOST_CARRIED_PAIRS = 10_000_000
 
 
@@ -45,7 +45,6 @@ class WindowCounts:
         # The items that have been frequent since counts were last forgotten; no candidate has any other.
         self._tracked = Column(np.bool_)
         self._names_when_numbered = 0
-        self._index = HolderIndex(log)
         self._forget()
 
     def _forget(self) -> None:
@@ -53,6 +52,7 @@ class WindowCounts:
         self._carried: dict[int, _Carried] = {}
         self._pairs: PairTable | None = None
         self._scanned: tuple[Flags, Holders] | None = None
+        self._index = HolderIndex(self.log)
         self._sliding = False
         self._pairs_seen = 0
 
@@ -78,7 +78,7 @@ class WindowCounts:
             log.count_items(rows, sign, self.item_counts)
             self.baskets += sign * len(rows)
         self.inside[:] = inside
-        self._scanned = None
+        self.release_scan()
         if self._needs_renumbering(min_count):
             self._renumber()
         elif len(changed) > RECOUNT_SHARE * self.baskets or self._tracks_too_many(min_count):
@@ -132,7 +132,6 @@ class WindowCounts:
             column.resize(len(counts))
         self.item_counts[:] = counts
         self._names_when_numbered = len(counts)
-        self._index = HolderIndex(self.log)
         self._forget()
 
     def keep(self, rows: Flags) -> None:
@@ -165,11 +164,15 @@ class WindowCounts:
     ) -> tuple[Candidates, int]:
         """Pairs from scratch, as `pairs.count_pairs` gives them."""
         if self._scanned is None or (frequent > self._scanned[0]).any():
-            rows = np.flatnonzero(self.inside)
-            self._scanned = frequent, holders.scan(self.log, rows, self.item_counts, frequent)
+            self.release_scan()
+            self._scanned = frequent, holders.scan(self.log, 0, self.inside, self.item_counts, frequent)
         self._pairs_seen = limit
         pairs, self._pairs_seen = count_pairs(self.log, self._scanned[1], items, min_count, limit)
         return pairs, self._pairs_seen
+
+    def release_scan(self) -> None:
+        """It takes about half as much memory as the baskets, and serves only the passes of one window."""
+        self._scanned = None
 
     def holders(self, items: Int64s) -> Holders:
         if self._scanned and self._scanned[0][items].all():

@@ -23,13 +23,13 @@ class _Piece(NamedTuple):
     holders: Holders
 
 
-def scan(log: BasketLog, rows: Int64s, counts: Int64s, wanted: Flags) -> Holders:
-    """One pass over these rows, in which the items occur `counts` times."""
+def scan(log: BasketLog, first_row: int, inside: Flags, counts: Int64s, wanted: Flags) -> Holders:
+    """One pass over the rows from `first_row` on that are `inside`, where items occur `counts` times."""
     starts = starts_of(counts * wanted)
     found = np.empty(starts[-1], np.int32)
     numbers = np.flatnonzero(wanted)
     if len(numbers):
-        _scan(log.starts, log.items, rows, wanted, numbers[-1], starts[:-1].copy(), found)
+        _scan(log.starts, log.items, first_row, inside, wanted, numbers[-1], starts[:-1].copy(), found)
     return Holders(starts, counts, found)
 
 
@@ -61,17 +61,26 @@ class HolderIndex:
             return
         while pieces and pieces[-1].end_row - pieces[-1].first_row <= len(log) - first_row:
             first_row = pieces.pop().first_row
-        rows = np.arange(first_row, len(log))
         counts = np.zeros(len(log.names), np.int64)
-        log.count_items(rows, 1, counts)
-        pieces.append(_Piece(first_row, len(log), scan(log, rows, counts, np.ones(len(counts), np.bool_))))
+        log.count_items(np.arange(first_row, len(log)), 1, counts)
+        all_rows, all_items = np.ones(len(log) - first_row, np.bool_), np.ones(len(counts), np.bool_)
+        pieces.append(_Piece(first_row, len(log), scan(log, first_row, all_rows, counts, all_items)))
 
 
 @kernel
 def _scan(
-    starts: Int64s, items: Int32s, rows: Int64s, wanted: Flags, last_wanted: int, ends: Int64s, found: Int32s
+    starts: Int64s,
+    items: Int32s,
+    first_row: int,
+    inside: Flags,
+    wanted: Flags,
+    last_wanted: int,
+    ends: Int64s,
+    found: Int32s,
 ) -> None:
-    for row in rows:
+    for row in range(first_row, first_row + len(inside)):
+        if not inside[row - first_row]:
+            continue
         for signed in items[starts[row] : starts[row + 1]]:
             if signed > last_wanted:
                 break

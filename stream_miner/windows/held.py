@@ -57,6 +57,7 @@ class HeldEvents:
 
     def _group_by_id(self, first: int) -> None:
         if first == 0 or 3 * len(self) > 2 * len(self._id_table):
+            del self._id_table
             self._id_table = np.full(1 << (2 * len(self)).bit_length(), _NO_ROW, np.int32)
             first = self._repeated_ids = 0
         self._repeated_ids += _group(self._ids.values, first, self._id_table, self._first_with_id.values)
