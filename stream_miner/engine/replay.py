@@ -26,9 +26,8 @@ def replay(events: Batch, settings: Settings) -> Iterator[MinedUpdate]:
 
 def warm_up() -> None:
     """Load or compile the kernels on a toy stream, so that the first real windows do not wait for them."""
-    baskets = Baskets.from_lists([[*"aabc", str(second // 4)] for second in range(20)])
-    events = Batch.numbered(
-        baskets, np.arange(20) * SECOND_US, np.arange(20, dtype=np.uint64) // 2 * 2 % 18 + 1
-    )
+    seconds = np.arange(30)
+    baskets = Baskets.from_lists([*"aabc", second // 4] for second in seconds.tolist())
+    events = Batch.numbered(baskets, seconds * SECOND_US, ids=seconds.clip(2).astype(np.uint64))
     for _ in replay(events, load({"window": "16s", "slide": "1s", "min_count": 1})):
         pass
