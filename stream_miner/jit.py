@@ -30,7 +30,7 @@ _CACHE = (
 
 _CORES = min(8, numba.config.NUMBA_NUM_THREADS)
 # Steps of about a nanosecond. Below this, waking a thread costs more than it saves.
-_STEPS_WORTH_A_THREAD = 300_000
+_STEPS_WORTH_A_THREAD = 150_000
 
 
 def kernel(function: Function) -> Function:

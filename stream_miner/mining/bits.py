@@ -114,9 +114,15 @@ def prefetch_baskets(rows: Int32s, at: int, starts: Int64s, items: Int32s) -> No
 @kernel
 def find(items: Int32s, first: int, end: int, item: int) -> int:
     """Where `item` is in the ascending `items[first:end]`, or -1."""
-    size = end - first
-    if size == 0:
+    if first == end:
         return -1
+    # The items are distinct, so among many this one cannot be further from either end than its value is.
+    if end - first > POPULAR and items[first] <= item <= items[end - 1]:
+        first, end = (
+            max(first, end - 1 - int(items[end - 1] - item)),
+            min(end, first + 1 + int(item - items[first])),
+        )
+    size = end - first
     while size > 1:
         half = size >> 1
         first += half * int(items[first + half] <= item)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_miner.jit import in_parts, kernel
-from stream_miner.mining.baskets import Flags, Int32s, Int64s, UInt64s, starts_of
+from stream_miner.mining.baskets import Flags, Int32s, Int64s, UInt64s
 from stream_miner.mining.bits import ONE, POPULAR, find, find_extension, popcount
 from stream_miner.mining.levels import Candidates, Level, OverBudgetError
 
@@ -49,18 +49,16 @@ def carry(counted: Candidates, candidates: Candidates) -> int:
 
 
 def keep_frequent(candidates: Candidates, below: Level, min_count: int) -> Level:
-    frequent = np.flatnonzero(candidates.counts >= min_count)
-    sizes = np.empty(below.size, np.int64)
-    _count_by_prefix(candidates.starts, frequent, sizes)
-    shape = (len(frequent), candidates.length)
-    level = Level(
-        np.empty(shape, np.int32),
-        candidates.counts[frequent],
-        np.empty(shape, np.int32),
-        starts_of(sizes),
-        np.empty(below.size, np.uint64),
-        candidates.last[frequent],
+    size = np.count_nonzero(candidates.counts >= min_count)
+    # The kernel writes each candidate before it knows whether to keep it, so it needs room for one more.
+    counts, last = np.empty(size + 1, np.int32), np.empty(size + 1, np.int32)
+    starts, kept_before = np.empty_like(candidates.starts), np.empty(candidates.size + 1, np.int32)
+    _keep_frequent(candidates, min_count, kept_before, starts, last, counts)
+    rows, subsets = (
+        np.empty((size, candidates.length), np.int32),
+        np.empty((size, candidates.length), np.int32),
     )
+    level = Level(rows, counts[:size], subsets, starts, np.empty(below.size, np.uint64), last[:size])
     in_parts(lambda first, end: _link(first, end, *below, *level), level.starts * (4 * level.length))
     return level
 
@@ -172,13 +170,16 @@ def _carry(
 
 
 @kernel
-def _count_by_prefix(starts: Int64s, chosen: Int64s, sizes: Int64s) -> None:
-    at = 0
-    for prefix in range(len(sizes)):
-        first = at
-        while at < len(chosen) and chosen[at] < starts[prefix + 1]:
-            at += 1
-        sizes[prefix] = at - first
+def _keep_frequent(
+    candidates: Candidates, min_count: int, kept_before: Int32s, starts: Int64s, last: Int32s, counts: Int32s
+) -> None:
+    size = np.uint64(0)
+    for at, count in enumerate(candidates.counts):
+        kept_before[at], last[size], counts[size] = size, candidates.last[at], count
+        size += np.uint64(count >= min_count)
+    kept_before[-1] = size
+    for prefix, start in enumerate(candidates.starts):
+        starts[prefix] = kept_before[np.uint64(start)]
 
 
 @kernel

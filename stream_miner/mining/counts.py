@@ -99,6 +99,8 @@ class WindowCounts:
                 carried.used = False
                 for baskets, sign in moved:
                     carried.tree.add(*baskets, sign, len(tracked))
+            # New candidates will need this, and the pair table is the longer job.
+            self._index.index_new_rows()
 
         def into_pair_table() -> None:
             for baskets, sign in moved:

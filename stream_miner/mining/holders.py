@@ -44,7 +44,7 @@ class HolderIndex:
         self._pieces: list[_Piece] = []
 
     def find(self, items: Int64s, inside: Flags, counts: Int64s) -> Holders:
-        self._index_new_rows()
+        self.index_new_rows()
         starts = starts_of(counts[items])
         found = np.empty(starts[-1], np.int32)
         ends = starts[:-1].copy()
@@ -54,7 +54,7 @@ class HolderIndex:
         first[items] = starts[:-1]
         return Holders(first, counts, found)
 
-    def _index_new_rows(self) -> None:
+    def index_new_rows(self) -> None:
         log, pieces = self._log, self._pieces
         first_row = pieces[-1].end_row if pieces else 0
         if first_row == len(log):
