@@ -77,7 +77,7 @@ def _slide(held: int, slides: int, catalogue: int = 10_000, **given: object) -> 
     times_us = (np.arange(size) * (window_us / held)).astype(np.int64)
     baskets = Baskets.from_lists(zipf(size, catalogue).name_lists())
     events = Batch.numbered(baskets, START_S * SECOND_US + times_us)
-    engine, first, times_s = Engine(settings), 0, []
+    engine, first, times_s = Engine(settings, [0]), 0, []
 
     def step(batch: Batch) -> list[Summary]:
         engine.add(batch)

@@ -61,7 +61,7 @@ class ListReader:
         known_bytes, known = len(self._values), len(self)
         self._values.resize(known_bytes + len(data))
         outcome, distinct, size = _TABLE_FULL, known, known_bytes
-        slots = len(self._table) or 1 << min(len(data), 2**16).bit_length()
+        slots = len(self._table) or 1 << min(len(data) // 16 + 64, 2**17).bit_length()
         while outcome == _TABLE_FULL:
             self._grow_table(slots)
             table, values = self._table, self._values.values
@@ -95,6 +95,9 @@ class ListReader:
             new.pop(name, None)
         position_of.update(zip(new, count(len(self._names))))
         self._names += new
+        if len(self._names) == len(self) + len(names):
+            self._positions.extend(len(names), np.arange(len(self), len(self._names)))
+            return
         self._positions.extend(
             len(names), np.fromiter(map(position_of.get, names, repeat(-1)), np.int32, len(names))
         )
