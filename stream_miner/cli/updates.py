@@ -9,7 +9,7 @@ import msgspec
 from stream_miner.cli.printing import print_csv, print_json, spell
 from stream_miner.engine.records import RuleKey, RuleRecord, Summary
 
-_LISTED = 12
+_LISTED = 40
 _CSV_FIELDS = list(dict.fromkeys(["kind", *RuleRecord.__struct_fields__, *Summary.__struct_fields__]))
 
 
@@ -27,7 +27,7 @@ class UpdatePrinter:
         removed: Sequence[RuleKey],
         added_count: int,
     ) -> None:
-        """A table lists the first few that were added, and only counts those that were updated."""
+        """A table lists up to a screenful of what came and went, and counts the rest."""
         if self._output == "table":
             click.echo("\n".join(_lines(summary, added, removed, added_count)))
             return

@@ -144,6 +144,8 @@ class NamedRules:
 
     def strongest_first(self) -> Int64s:
         """By lift, then count, then name: an order that depends on nothing but the rules."""
+        if len(self) < 2:
+            return np.arange(len(self))
         rank = _ranks(self.sides)
         lift = measures(self.integers).lift
         return np.lexsort((rank[self.consequents], rank[self.antecedents], -self.integers[1], -lift))
