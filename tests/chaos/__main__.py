@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import click
 
+from stream_miner.engine.replay import warm_up
 from tests.chaos import campaign
 from tests.chaos.faults import FAULTS
 from tests.chaos.soak import soak
@@ -24,6 +25,8 @@ def main(parts, seeds, faults, names):
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%X")
     logging.getLogger("tests").setLevel(logging.INFO)
     logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)
+    # Once, or every worker of every seed compiles the kernels at the same time.
+    warm_up()
     jobs = {
         "faults": lambda: campaign.run_seeds(seeds, faults, names),
         "safeguards": campaign.run_without_safeguards,
