@@ -90,7 +90,7 @@ class _Assembler:
         self._summaries += polled.get(reader.summaries, ())
         if self._ends and not self._catch_up(self._ends):
             return
-        while self._reading and self._summaries:
+        while self._summaries:
             summary = decode(self._summaries[0].value, Summary)
             last_offset = -1 if summary.last_offset is None else summary.last_offset
             if reader.position(reader.rules) <= last_offset:
@@ -98,7 +98,7 @@ class _Assembler:
             self._summaries.popleft()
             if summary.segment is None and last_offset >= self._applied_offset:
                 self._apply_before(last_offset + 1)
-                yield from self._finish(summary)
+                yield self._finish(summary)
 
     def _catch_up(self, ends: dict[Any, int]) -> bool:
         self._apply_before(ends[self._reader.rules])
@@ -113,7 +113,7 @@ class _Assembler:
             record = self._records.popleft()
             self._changed[record.key], self._applied_offset = record.value, record.offset
 
-    def _finish(self, summary: Summary) -> Iterator[Update]:
+    def _finish(self, summary: Summary) -> Update:
         rules, added, updated, removed = dict(self._shown), list[RuleRecord](), list[RuleRecord](), []
         for key, value in self._changed.items():
             before = rules.pop(key, None)
@@ -123,14 +123,12 @@ class _Assembler:
                     (updated if before else added).append(rule)
             elif before:
                 removed.append(before.key)
-        overtaken = self._version and not self._is_whole(summary, len(added), len(updated), len(removed))
-        if overtaken or len(rules) != summary.rules:
-            log.warning("compaction overtook this subscriber at version %d; reading afresh", summary.version)
+        counts = len(added), len(updated), len(removed)
+        missed_some = self._version and counts != (summary.added, summary.updated, summary.removed)
+        if missed_some or len(rules) != summary.rules:
             self._reading, self._version = False, 0
-            return
+            raise UnavailableError(
+                f"version {summary.version} is not whole, as when compaction overtakes a reader"
+            )
         self._shown, self._changed, self._version = rules, {}, summary.version
-        yield Update(summary, added, updated, removed, list(rules.values()))
-
-    @staticmethod
-    def _is_whole(summary: Summary, *counts: int) -> bool:
-        return counts == (summary.added, summary.updated, summary.removed)
+        return Update(summary, added, updated, removed, list(rules.values()))
