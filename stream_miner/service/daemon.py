@@ -45,8 +45,9 @@ def check_servers(settings: Settings) -> None:
 
 def _keep_running(role: Role, settings: Settings, stop: Event, until_idle: bool) -> None:
     # The Kafka client makes several objects for each record. By default, collecting takes a third longer.
+    # The older generations come round sooner to match, or their garbage would pile up for hours.
     gc.freeze()
-    gc.set_threshold(100_000)
+    gc.set_threshold(20_000, 2, 2)
     wait_s = _FIRST_WAIT_S
     while not stop.is_set():
         began = time.monotonic()
