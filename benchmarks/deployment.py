@@ -52,7 +52,7 @@ class Deployment:
     def daemon(self, **settings: object) -> list[str]:
         topics = {"input_topic": self.input, "output_topic": self.output}
         places = {"kafka": self.kafka, "redis": self._redis_url, "name": self.name, "http": "off"}
-        return stream_miner("run", **places, **topics, **settings)
+        return stream_miner("run", http="off", **places, **topics, **settings)
 
     def load(self, stream: Stream, key: bytes | None = None) -> None:
         for first in range(0, len(stream.baskets), _EVENTS_AT_A_TIME):

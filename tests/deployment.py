@@ -41,7 +41,7 @@ class Deployment:
         self.redis = redis.Redis.from_url(servers.redis)
         self.name = f"test-{uuid.uuid4().hex[:8]}"
         self.input, self.output = f"{self.name}-baskets", f"{self.name}-rules"
-        self.settings = {"kafka": self.kafka, "redis": servers.redis, "name": self.name}
+        self.settings = {"kafka": self.kafka, "redis": servers.redis, "name": self.name, "http": "off"}
         self.settings |= {"input_topic": self.input, "output_topic": self.output}
         self.admin = AdminClient({"bootstrap.servers": self.kafka, "log_level": 0})
         self._processes = []

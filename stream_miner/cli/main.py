@@ -5,14 +5,16 @@ import sys
 
 import click
 
-from stream_miner.cli import files, local, state, streams
+from stream_miner.cli import daemon, files, local, preview, recommend, state, streams
 from stream_miner.cli.logs import set_up_logs
 from stream_miner.errors import InputError, StreamMinerError
 
 
 @click.group(
     commands=[
-        *(streams.run, streams.feed, streams.watch),
+        *(daemon.run, streams.feed, streams.watch),
+        *preview.COMMANDS,
+        *recommend.COMMANDS,
         *(state.rules, state.count, state.status, state.reset),
         *(files.mine, files.replay, local.stack, local.demo),
     ],

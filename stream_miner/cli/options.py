@@ -10,17 +10,14 @@ import click
 import msgspec
 
 from stream_miner.errors import InputError
-from stream_miner.settings import Settings, load
+from stream_miner.settings import Settings, inputs, load, mining
 
 KAFKA = ("kafka", "input_topic", "output_topic")
 REDIS = ("redis", "name")
-WINDOWS = ("window", "slide", "grace", "skip_backlog", "min_change")
-MINING = (
-    *("min_support", "min_count", "min_confidence", "max_length", "max_consequent"),
-    *("max_candidates", "max_rules", "counter"),
-)
-FIELDS = ("id_field", "time_field", "items_field")
-FILES = (*FIELDS, "layout", "time_format")
+WINDOWS = mining.WINDOWS
+MINING = (*mining.THRESHOLDS, *mining.ITEMS, *mining.CHOICE)
+FIELDS = ("preset", *inputs.FIELDS)
+FILES = (*FIELDS, *inputs.TABLES)
 
 Command = Callable[..., None]
 

@@ -18,6 +18,7 @@ from stream_miner.mining.rules import RuleFinder
 from stream_miner.settings import Settings
 
 Mined = TypeVar("Mined")
+_POPULAR = 200
 
 
 class Result:
@@ -26,6 +27,7 @@ class Result:
     def __init__(self, counts: WindowCounts, settings: Settings, min_count: int, with_rules: bool) -> None:
         self.baskets, self.min_count = counts.baskets, min_count
         self.best_item_count = int(counts.item_counts.max(initial=0))
+        self._item_counts = counts.item_counts.copy()
         self.passes: list[Pass] = []
         self._settings, self._names = settings, counts.log.names
         self._finder = RuleFinder(settings, min_count) if with_rules else None
@@ -43,6 +45,14 @@ class Result:
         return Itemsets(
             self.baskets, self._names, [Counted(level.rows, level.counts) for level in self._levels]
         )
+
+    @cached_property
+    def popular(self) -> list[tuple[str, int]]:
+        """The most frequent items with their counts, most first, whether or not they reach `min_count`."""
+        counts = self._item_counts
+        least = max(1, np.partition(counts, -_POPULAR)[-_POPULAR]) if len(counts) > _POPULAR else 1
+        found = [(self._names[item], int(counts[item])) for item in np.flatnonzero(counts >= least).tolist()]
+        return sorted(found, key=lambda each: (-each[1], each[0]))[:_POPULAR]
 
     @cached_property
     def rules(self) -> Rules:

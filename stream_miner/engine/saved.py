@@ -1,10 +1,36 @@
 """A window's counts in the form that outlives the miner. Loads no kernel."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from stream_miner.engine.records import Summary
 from stream_miner.mining.baskets import Int64s
 from stream_miner.mining.levels import Candidates
+from stream_miner.mining.results import NamedRules
+
+
+@dataclass(frozen=True)
+class SegmentRules:
+    summary: Summary
+    rules: NamedRules
+    # The most frequent items with their counts, most first. Categories and dimensions are left out.
+    popular: list[tuple[str, int]]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """One whole update, as those who serve it need it."""
+
+    # By segment. None stands for all baskets, and is always there.
+    segments: Mapping[str | None, SegmentRules]
+    # The display names of those items in the rules and among the popular that have one.
+    names: Mapping[str, str]
+    # Categories and dimensions begin with one of these, as with "weekday=". They are not for sale.
+    derived: tuple[str, ...] = ()
+
+    @property
+    def summary(self) -> Summary:
+        return self.segments[None].summary
 
 
 @dataclass(frozen=True)

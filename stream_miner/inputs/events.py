@@ -2,7 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
 
@@ -14,6 +14,7 @@ from stream_miner.mining.baskets import Baskets, Int64s
 from stream_miner.settings import Settings
 from stream_miner.times import NO_TIME, format_time, parse_time
 from stream_miner.windows.batch import Batch, hash_ids
+from stream_miner.windows.details import Details
 
 # Limits on one event, well above real use: the largest public baskets hold 1,110 items.
 MAX_EVENT_BYTES = 1_000_000
@@ -31,12 +32,14 @@ class Events:
     baskets: Baskets
     ids: list[str]
     times_us: Int64s
+    details: Details = field(default_factory=Details)
 
     def __len__(self) -> int:
         return len(self.baskets)
 
     def take(self, rows: Int64s) -> "Events":
-        return Events(self.baskets.take(rows), [self.ids[row] for row in rows.tolist()], self.times_us[rows])
+        ids = [self.ids[row] for row in rows.tolist()]
+        return Events(self.baskets.take(rows), ids, self.times_us[rows], self.details.take(rows))
 
     def in_time_order(self) -> "Events":
         """An event that has no time stays behind the one that it followed."""
@@ -45,9 +48,8 @@ class Events:
 
     def as_batch(self, default_time_us: int = NO_TIME) -> Batch:
         times_us = np.where(self.times_us == NO_TIME, default_time_us, self.times_us)
-        return Batch.numbered(
-            self.baskets, times_us, hash_ids(self.ids) if self.ids.count("") < len(self) else None
-        )
+        ids = hash_ids(self.ids) if self.ids.count("") < len(self) else None
+        return Batch.numbered(self.baskets, times_us, ids, details=self.details)
 
 
 class EventCodec:
@@ -61,15 +63,15 @@ class EventCodec:
         self._needs_id, self._needs_time = bool(settings.id_field), bool(settings.time_field)
         if self._items_field in (*settings.id_field, self._time_field):
             raise InputError(f"field {self._items_field} cannot hold both the items and an id or a time")
-        self._id_fields = tuple(field for field in self._id_fields if field != self._items_field)
+        self._id_fields = tuple(name for name in self._id_fields if name != self._items_field)
         # An id may include the time, as when a basket is a customer's purchases of one day.
-        attributes = {field: f"id{part}" for part, field in enumerate(self._id_fields)} | {
+        attributes = {name: f"id{part}" for part, name in enumerate(self._id_fields)} | {
             self._time_field: "time"
         }
-        parts = [attributes[field] for field in self._id_fields]
+        parts = [attributes[name] for name in self._id_fields]
         self._id_parts: Callable[[Any], Any] = attrgetter(*parts) if parts else lambda event: None
         optional = [(name, Any if name == "time" else str | int | None, None) for name in attributes.values()]
-        renamed = {name: field for field, name in attributes.items()} | {"items": self._items_field}
+        renamed = {name: key for key, name in attributes.items()} | {"items": self._items_field}
         shape: Any = msgspec.defstruct("Event", [("items", _Items), *optional], rename=renamed, gc=False)
         self._decode = _ENCODINGS[settings.input_format].Decoder(shape | _Items).decode
 

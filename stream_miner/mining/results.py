@@ -113,6 +113,7 @@ class NamedRules:
     consequents: Int64s
     # A column a rule: baskets, count, antecedent count, consequent count.
     integers: Int64s
+    segment: str | None = None
 
     @classmethod
     def of(cls, rules: Sequence[Rule]) -> "NamedRules":

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from stream_miner.engine.records import ENCODERS, Summary, decode
-from stream_miner.engine.saved import SavedCounts
+from stream_miner.engine.saved import SavedCounts, SegmentRules, Snapshot
 from stream_miner.mining.results import NamedRules
 from stream_miner.store.connection import redis_errors
 from stream_miner.store.values import pack_counts, pack_rules, unpack_counts, unpack_rules
@@ -55,6 +55,14 @@ class Current:
     def rules(self, as_written: bool = False) -> tuple[Summary, NamedRules] | None:
         found = self._read("rules")
         return found and (found.summary, unpack_rules(found.packed, as_written))
+
+    def snapshot(self) -> Snapshot | None:
+        found, counted = self.rules(), self.counts()
+        if not found or not counted:
+            return None
+        items = zip(counted[1].names, counted[1].item_counts.tolist(), strict=True)
+        popular = sorted((each for each in items if each[1]), key=lambda each: (-each[1], each[0]))[:200]
+        return Snapshot({None: SegmentRules(*found, popular)}, {})
 
     def counts(self) -> tuple[Summary, SavedCounts] | None:
         found = self._read("counts")

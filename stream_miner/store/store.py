@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from stream_miner.errors import InputError
 from stream_miner.settings import Settings
+from stream_miner.settings.inputs import FIELDS
 from stream_miner.store.batches import StoredBatches
 from stream_miner.store.connection import connect, redis_errors
 from stream_miner.store.current import Current
@@ -39,10 +40,10 @@ class Store:
             "input_topic": settings.input_topic,
             "input_format": settings.input_format,
             "window": str(settings.window),
-            "id_field": ", ".join(settings.id_field),
-            "time_field": settings.time_field or "",
-            "items_field": settings.items_field or "",
         }
+        for name in FIELDS:
+            value = getattr(settings, name) or ""
+            ours[name] = value if isinstance(value, str) else ", ".join(value)
         packed = pack(ours | {"input_topic_id": input_topic_id})
         # Read first: a full Redis refuses even a write that would change nothing.
         key = self._key("settings")

@@ -12,6 +12,7 @@ from stream_miner.mining.baskets import Baskets, starts_of
 from stream_miner.mining.levels import Candidates
 from stream_miner.mining.results import NamedRules
 from stream_miner.windows.batch import Batch
+from stream_miner.windows.details import ARRAYS, Details
 
 # Rises only when an older release would misread a value. A new optional key leaves it as it is.
 FORMAT = 1
@@ -38,8 +39,33 @@ def _pack_column(column: NDArray[Any]) -> list[Any]:
 def _column(packed: list[Any], dtype: type[np.generic] = np.int64) -> NDArray[Any]:
     base, narrow, shape, data = packed
     column: NDArray[Any] = np.frombuffer(data, narrow).reshape(shape).astype(dtype)
-    column += base
+    column += dtype(base)
     return column
+
+
+def _pack_baskets(baskets: Baskets) -> dict[str, Any]:
+    return {"names": baskets.names, "lengths": np.diff(baskets.starts), "items": baskets.items}
+
+
+def _baskets(fields: dict[str, Any]) -> Baskets:
+    return Baskets(starts_of(_column(fields["lengths"])), _column(fields["items"], np.int32), fields["names"])
+
+
+def _pack_details(details: Details) -> dict[str, Any]:
+    fields = details.arrays()
+    if details.segments is not None:
+        fields["segments"] = _pack_baskets(details.segments)
+    if details.names:
+        fields["display_names"] = details.names
+    return fields
+
+
+def _details(fields: dict[str, Any]) -> Details:
+    return Details(
+        **{name: _column(fields[name], dtype) for name, dtype in ARRAYS.items() if name in fields},
+        segments=_baskets(fields["segments"]) if "segments" in fields else None,
+        names=fields.get("display_names", {}),
+    )
 
 
 def pack_batch(batch: Batch) -> bytes:
@@ -48,9 +74,8 @@ def pack_batch(batch: Batch) -> bytes:
             "partition": batch.partition,
             "first_offset": batch.first_offset,
             "next_offset": batch.next_offset,
-            "names": batch.baskets.names,
-            "lengths": np.diff(batch.baskets.starts),
-            "items": batch.baskets.items,
+            **_pack_baskets(batch.baskets),
+            **_pack_details(batch.details),
             "times_us": batch.times_us,
             "ids": batch.ids,
             "offsets": batch.offsets,
@@ -66,12 +91,13 @@ def unpack_batch(packed: bytes) -> Batch:
         fields["partition"],
         fields["first_offset"],
         fields["next_offset"],
-        Baskets(starts_of(_column(fields["lengths"])), _column(fields["items"], np.int32), fields["names"]),
+        _baskets(fields),
         _column(fields["times_us"]),
         _column(fields["ids"], np.uint64),
         _column(fields["offsets"]),
         fields["arrived_us"],
         fields["lost_until_us"],
+        _details(fields),
     )
 
 

@@ -11,6 +11,8 @@ from xxhash import xxh3_64_hexdigest
 
 from stream_miner.errors import InputError, StreamMinerError, UnavailableError
 from stream_miner.settings import Settings
+from stream_miner.settings.inputs import TABLES
+from stream_miner.settings.servers import ServerSettings
 from stream_miner.topics.clients import SESSION_S, close_consumer, consumer, kafka_errors
 
 
@@ -81,6 +83,6 @@ class Election(ConsumerRebalanceListener):  # type: ignore[misc]
 
 def _describe(settings: Settings) -> str:
     """All that decides what is published. Workers may differ in how they reach the servers, or count."""
-    own = ("kafka", "redis", "http", "counter", "layout", "time_format")
+    own = (*ServerSettings.__struct_fields__, *TABLES, "counter", "catalogue")
     shared = (f"{name}={getattr(settings, name)}" for name in settings.__struct_fields__ if name not in own)
     return xxh3_64_hexdigest(" ".join(shared).encode())

@@ -1,13 +1,14 @@
 """A batch: the baskets of one stretch of one partition, as columns."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from stream_miner.mining.baskets import Baskets, Int64s, UInt64s
 from stream_miner.times import NO_TIME
+from stream_miner.windows.details import Details
 
 NO_ID = 0
 
@@ -27,16 +28,23 @@ class Batch:
     arrived_us: int = NO_TIME
     # Retention deleted unread events of this stretch, and they may be as recent as this.
     lost_until_us: int = NO_TIME
+    details: Details = field(default_factory=Details)
 
     @classmethod
     def numbered(
-        cls, baskets: Baskets, times_us: Int64s | None = None, ids: UInt64s | None = None, first: int = 0
+        cls,
+        baskets: Baskets,
+        times_us: Int64s | None = None,
+        ids: UInt64s | None = None,
+        first: int = 0,
+        details: Details | None = None,
     ) -> "Batch":
         """Baskets that come from no topic, as one partition with offsets from `first`."""
         size = len(baskets)
         times_us = np.zeros(size, np.int64) if times_us is None else times_us
         ids = np.full(size, NO_ID, np.uint64) if ids is None else ids
-        return cls(0, first, first + size, baskets, times_us, ids, np.arange(first, first + size))
+        offsets = np.arange(first, first + size)
+        return cls(0, first, first + size, baskets, times_us, ids, offsets, details=details or Details())
 
     @classmethod
     def concatenate(cls, batches: Sequence["Batch"]) -> "Batch":
@@ -50,6 +58,7 @@ class Batch:
             np.concatenate([batch.offsets for batch in batches]),
             max(batch.arrived_us for batch in batches),
             max(batch.lost_until_us for batch in batches),
+            Details.concatenate([batch.details for batch in batches if len(batch)]),
         )
 
     def __len__(self) -> int:
@@ -73,6 +82,7 @@ class Batch:
             times_us=self.times_us[rows],
             ids=self.ids[rows],
             offsets=self.offsets[rows],
+            details=self.details.take(rows),
         )
 
 

@@ -1,0 +1,5 @@
+"""What the settings make of events: `preview`."""
+
+import click
+
+COMMANDS: list[click.Command] = []

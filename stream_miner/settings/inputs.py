@@ -1,0 +1,55 @@
+"""Settings that say where baskets come from, and how an event or a table holds one."""
+
+from typing import Annotated, Any, Literal
+
+from stream_miner.settings.servers import ServerSettings
+from stream_miner.settings.values import about
+
+# What Kafka allows in a topic's name, with room for our suffixes. Redis patterns take it literally.
+NAME = r"^[A-Za-z0-9._-]{1,200}\Z"
+
+# These decide what a stored batch holds.
+FIELDS = (
+    *("id_field", "time_field", "items_field", "name_field", "quantity_field", "version_field", "line_field"),
+    *("segment_field", "dimension_field", "range_field", "keep_if", "cancel_if", "time_zone"),
+)
+TABLES = ("layout", "time_format", "sheet")
+
+
+class InputSettings(ServerSettings, frozen=True, kw_only=True):
+    input_topic: Annotated[str, about("Topic of basket events.", pattern=NAME)] = "baskets"
+    input_format: Annotated[Literal["json", "msgpack", "avro"], about("Encoding of events.")] = "json"
+    preset: Annotated[str | None, about("Field settings for a known source, such as shopify.")] = None
+
+    id_field: Annotated[tuple[str, ...], about("Path or column of the id; repeat for a compound id.")] = ()
+    time_field: Annotated[str | None, about("Path or column of the time.")] = None
+    items_field: Annotated[str | None, about("Path or column of the items.")] = None
+    name_field: Annotated[str | None, about("Path or column of each item's display name.")] = None
+    quantity_field: Annotated[str | None, about("Path or column of each item's quantity.")] = None
+    version_field: Annotated[str | None, about("Path or column that orders the versions of an order.")] = None
+    line_field: Annotated[str | None, about("Path of the line's id, where each event is an order line.")] = (
+        None
+    )
+    segment_field: Annotated[str | None, about("Path or column whose values each get their own rules.")] = (
+        None
+    )
+    dimension_field: Annotated[
+        tuple[str, ...], about("Path or column that becomes an item: channel=web.")
+    ] = ()
+    range_field: Annotated[
+        tuple[str, ...], about("A number and its cuts, as in total=50:100, which gives total=[50,100).")
+    ] = ()
+    keep_if: Annotated[tuple[str, ...], about("Count only events where path=a|b or path!=a|b holds.")] = ()
+    cancel_if: Annotated[tuple[str, ...], about("An event where this holds cancels its order.")] = ()
+    time_zone: Annotated[str | None, about("Zone of times that have none, and of hour and weekday.")] = None
+
+    layout: Annotated[Literal["lines", "long", "onehot"] | None, about("How a table holds baskets.")] = None
+    time_format: Annotated[
+        str | None, about("Times in a table: day-first, month-first, excel, epoch or a strptime pattern.")
+    ] = None
+    sheet: Annotated[str | None, about("Sheet of a workbook.")] = None
+
+
+def complete(given: dict[str, Any]) -> dict[str, Any]:
+    """The settings as given, checked, with those that follow from them."""
+    return given

@@ -1,0 +1,59 @@
+"""Settings from values as people type them, or as programs pass them."""
+
+import difflib
+import math
+import os
+from collections.abc import Mapping
+from typing import Any, get_args, get_origin
+
+import msgspec
+
+from stream_miner.errors import InputError
+from stream_miner.settings import inputs, mining, servers
+from stream_miner.settings.mining import Settings
+from stream_miner.settings.values import Bound, Span
+
+# Where every window's rules are published, the defaults keep an update small.
+STREAM_DEFAULTS: Mapping[str, object] = {"max_length": 4, "max_rules": 10_000}
+
+_FIELDS = {field.name: field for field in msgspec.structs.fields(Settings)}
+
+
+def load(values: Mapping[str, object], defaults: Mapping[str, object] | None = None) -> Settings:
+    given = {name: _convert(name, value) for name, value in {**(defaults or {}), **values}.items()}
+    for group in (servers, inputs, mining):
+        given = group.complete(given)
+    settings = Settings(**given)
+    mining.check(settings)
+    return settings
+
+
+def _convert(name: str, value: object) -> Any:
+    if name not in _FIELDS:
+        close = difflib.get_close_matches(name.lower(), _FIELDS, n=1)
+        raise InputError(f"unknown setting {name!r}" + (f"; did you mean {close[0]}?" if close else ""))
+    field = _FIELDS[name]
+    kind = get_args(field.type)[0]
+    kinds = (kind, *get_args(kind))
+    if field.default is None and (value is None or (str not in kinds and str(value).lower() == "none")):
+        return None
+    try:
+        if get_origin(kind) is tuple:
+            parts = value if isinstance(value, list | tuple | set | frozenset) else [value]
+            if Bound in kinds:
+                return tuple(map(Bound.parse, parts))
+            # Items may be integers.
+            value = [str(part) if type(part) is int else part for part in parts]
+        elif Span in kinds:
+            return Span.parse(value)
+        elif float in kinds:
+            # msgspec knows neither numpy's numbers nor the ".5" that people type.
+            if not math.isfinite(value := float(str(value))):
+                raise ValueError("Expected a finite number")
+        elif isinstance(value, os.PathLike):
+            value = os.fspath(value)
+        elif hasattr(value, "item"):
+            value = value.item()
+        return msgspec.convert(value, field.type, strict=False)
+    except ValueError as error:
+        raise InputError(f"{name} cannot be {value!r}: {error}") from None
