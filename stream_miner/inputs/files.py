@@ -36,6 +36,22 @@ def read_file(path: Path, settings: Settings) -> Events:
         raise InputError(f"{path}: {error}") from None
 
 
+def read_lines(path: Path) -> dict[int, bytes] | None:
+    """A JSON Lines file's events by line number. None for any other kind of file."""
+    name = path.name.lower()
+    if _READERS.get(Path(name.removesuffix(".gz")).suffix) is not _read_jsonl:
+        return None
+    try:
+        data = path.read_bytes()
+        return _numbered_lines(gzip.decompress(data) if name.endswith(".gz") else data)
+    except (OSError, EOFError, zlib.error, InputError) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _numbered_lines(data: bytes) -> dict[int, bytes]:
+    return {number: line for number, line in enumerate(_as_utf8(data).splitlines(), 1) if line.strip()}
+
+
 def _as_utf8(data: bytes) -> bytes:
     # A byte-order mark decides; without one, the first of these that fits. Latin-1 fits anything.
     text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
@@ -47,7 +63,7 @@ def _as_utf8(data: bytes) -> bytes:
 def _read_jsonl(data: bytes, settings: Settings) -> Events:
     if settings.layout not in (None, "lines"):
         raise InputError(f"JSON Lines holds a basket a line; leave out --layout {settings.layout}")
-    lines = {number: line for number, line in enumerate(_as_utf8(data).splitlines(), 1) if line.strip()}
+    lines = _numbered_lines(data)
     events, reasons = EventCodec(msgspec.structs.replace(settings, input_format="json")).decode(
         lines.values()
     )
