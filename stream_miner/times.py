@@ -1,6 +1,6 @@
 """Event times, as microseconds since the epoch in UTC. Reads no clock."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
 MILLISECOND_US = 1_000
 SECOND_US = 1_000_000
@@ -17,8 +17,8 @@ EARLIEST_US = (datetime(1900, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
 LATEST_US = (datetime(5000, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
 
 
-def parse_time(value: object) -> int:
-    """Read ISO 8601, or epoch seconds, milliseconds or microseconds. A time with no zone is UTC."""
+def parse_time(value: object, zone: tzinfo | None = None) -> int:
+    """Read ISO 8601, or epoch seconds, ms or µs. A time with no zone is in `zone`, or UTC."""
     if isinstance(value, str):
         value = value.strip().upper()
         try:
@@ -28,7 +28,7 @@ def parse_time(value: object) -> int:
         except ValueError:
             value = None
     if isinstance(value, datetime):
-        time_us: float = to_microseconds(value)
+        time_us: float = to_microseconds(value, zone)
     elif type(value) is int or type(value) is float:
         # 10^11 is the year 5138 in seconds and 1973 in milliseconds, so the units do not overlap.
         size = abs(value)
@@ -40,8 +40,9 @@ def parse_time(value: object) -> int:
     return round(time_us)
 
 
-def to_microseconds(moment: datetime) -> int:
-    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
+def to_microseconds(moment: datetime, zone: tzinfo | None = None) -> int:
+    """Where a zone's clocks change, a repeated or skipped time takes the offset from before the change."""
+    return ((moment if moment.tzinfo else moment.replace(tzinfo=zone or UTC)) - _EPOCH) // _MICROSECOND
 
 
 def to_datetime(time_us: int) -> datetime:

@@ -1,7 +1,10 @@
 """Settings that say where baskets come from, and how an event or a table holds one."""
 
+from datetime import UTC, tzinfo
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from stream_miner.errors import InputError
 from stream_miner.settings.servers import ServerSettings
 from stream_miner.settings.values import about
 
@@ -49,7 +52,19 @@ class InputSettings(ServerSettings, frozen=True, kw_only=True):
     ] = None
     sheet: Annotated[str | None, about("Sheet of a workbook.")] = None
 
+    @property
+    def zone(self) -> tzinfo:
+        return _zone(self.time_zone)
+
 
 def complete(given: dict[str, Any]) -> dict[str, Any]:
     """The settings as given, checked, with those that follow from them."""
+    _zone(given.get("time_zone"))
     return given
+
+
+def _zone(name: str | None) -> tzinfo:
+    try:
+        return ZoneInfo(name) if name else UTC
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise InputError(f"time_zone cannot be {name!r}: give a name such as Europe/London or UTC") from None
