@@ -11,7 +11,7 @@ from stream_miner.web.monitor import Monitor
 
 def add_probes(app: FastAPI, monitor: Monitor, not_loaded: Callable[[], str | None]) -> None:
     plain: dict[str, Any] = {"response_class": PlainTextResponse, "tags": ["operations"]}
-    probe = plain | {"responses": {503: {"description": "The reason, as one line."}}}
+    probe: dict[str, Any] = {**plain, "responses": {503: {"description": "The reason, as one line."}}}
 
     @app.get("/healthz", **probe)
     async def liveness() -> PlainTextResponse:
