@@ -1,14 +1,17 @@
 """One named miner on real servers, driven as a user would: by the command line and an outside client."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
 import uuid
 
+import httpx
 import redis
 from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, NewTopic
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests import audit
 from tests.servers import wait_until
@@ -33,6 +36,47 @@ def json_lines(done):
 
 def event(seconds, items, event_id=None):
     return {"timestamp": START + seconds, "items": list(items)} | ({"id": event_id} if event_id else {})
+
+
+class Probes:
+    """A started worker's probes and metrics, at the address that its log names."""
+
+    def __init__(self, process):
+        wait_until(lambda: "http://" in process.log() or process.poll() is not None)
+        found = re.search(r"http://127\.0\.0\.1:\d+", process.log())
+        assert found, process.log()
+        self.url = found[0]
+
+    def get(self, path):
+        return httpx.get(self.url + path, timeout=30, trust_env=False)
+
+    def says(self, path):
+        return self.get(path).text.strip()
+
+    def metrics(self):
+        """By name without the prefix, or by a tuple of that and the values of labels other than `miner`."""
+        found = {}
+        for family in text_string_to_metric_families(self.get("/metrics").text):
+            for name, labels, value, *_ in family.samples:
+                name = name.removeprefix("stream_miner_")
+                values = [labels[label] for label in sorted(labels) if label != "miner"]
+                found[(name, *values) if values else name] = value
+        return found
+
+    def wait_for(self, wanted):
+        """Gives all the metrics, once these have their values."""
+        seen = {}
+
+        def matches():
+            nonlocal seen
+            seen = self.metrics()
+            return wanted.items() <= seen.items()
+
+        try:
+            wait_until(matches)
+        finally:
+            assert {name: seen.get(name) for name in wanted} == wanted
+        return seen
 
 
 class Deployment:
@@ -85,6 +129,10 @@ class Deployment:
         process.log = lambda: log.read_text("utf-8")
         self._processes.append(process)
         return process
+
+    def start_with_probes(self, *arguments, **settings):
+        process = self.start(*arguments, http="127.0.0.1:0", **settings)
+        return process, Probes(process)
 
     def stop(self, process):
         process.send_signal(signal.SIGTERM)

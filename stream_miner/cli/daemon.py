@@ -1,33 +1,86 @@
-"""The daemon's command: `run`."""
+"""The daemon's command, `run`: where the loops and the HTTP server meet."""
+
+import logging
+import socket
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from threading import Event
+from typing import TYPE_CHECKING
 
 import click
 
-from stream_miner.cli.logs import set_up_logs
-from stream_miner.cli.options import (
-    FIELDS,
-    KAFKA,
-    MINING,
-    REDIS,
-    WINDOWS,
-    with_settings,
-)
+from stream_miner.cli import logs
+from stream_miner.cli.options import FIELDS, KAFKA, MINING, REDIS, WINDOWS, with_settings
+from stream_miner.errors import InputError, StreamMinerError
 from stream_miner.settings import STREAM_DEFAULTS, Settings
+
+if TYPE_CHECKING:
+    from stream_miner.service.board import Board
+
+log = logging.getLogger(__name__)
+
+_OWN = ("input_format", "output_format", "http", "http_token", "log_format")
 
 
 @click.command()
 @click.option(
-    "--role", type=click.Choice(["all", "ingest", "mine"]), default="all", help="The jobs of this worker."
+    "--role",
+    type=click.Choice(["all", "ingest", "mine", "serve"]),
+    default="all",
+    help="The jobs of this worker.",
 )
 @click.option("--until-idle", is_flag=True, help="Read to the input's end, publish everything, and exit.")
-@with_settings(
-    *KAFKA, *REDIS, "input_format", "output_format", *WINDOWS, *MINING, *FIELDS, defaults=STREAM_DEFAULTS
-)
+@with_settings(*KAFKA, *REDIS, *_OWN, *WINDOWS, *MINING, *FIELDS, defaults=STREAM_DEFAULTS)
 def run(settings: Settings, role: str, until_idle: bool) -> None:
     """The daemon: basket events in, rule updates out."""
-    from stream_miner.service import daemon
+    from stream_miner.service.processes import stop_on_signals
 
-    stop = daemon.stop_on_signals()
+    stop = stop_on_signals()
+    set_up_logs = partial(logs.set_up_logs, log_format=settings.log_format)
     set_up_logs()
+    try:
+        run_worker(settings, stop, set_up_logs, role=role, until_idle=until_idle)
+    except StreamMinerError as error:
+        if settings.log_format == "text":
+            raise
+        log.error("%s", error)
+        raise click.exceptions.Exit(2 if isinstance(error, InputError) else 1) from None
+
+
+def run_worker(
+    settings: Settings,
+    stop: Event,
+    set_up_logs: Callable[[], None],
+    on_listening: Callable[[str], object] = lambda url: None,
+    role: str = "all",
+    until_idle: bool = False,
+) -> None:
+    """Returns once `stop` is set, on any thread. Child processes call `set_up_logs`, so it must pickle."""
+    from stream_miner.service import daemon
+    from stream_miner.service.board import Board
+    from stream_miner.service.processes import child_process
+    from stream_miner.web.server import listen, url_of
+
+    if role == "serve" and (until_idle or settings.http == "off"):
+        raise InputError("--role serve only answers requests: it needs an http address, and no --until-idle")
     if until_idle:
         daemon.check_servers(settings)
-    daemon.run(settings, role, until_idle, stop, set_up_logs)
+    board = Board(role)
+    with ExitStack() as cleanup:
+        if listener := listen(settings):
+            cleanup.enter_context(listener)
+            on_listening(url_of(listener))
+            serve = partial(_serve, settings, listener, board, role in ("all", "serve"))
+            if role == "serve":
+                return serve(stop)
+            # In a process of its own, so that mining delays no answer.
+            cleanup.enter_context(child_process("HTTP", serve, stop, set_up_logs))
+        return daemon.run(settings, role, until_idle, stop, set_up_logs, board)
+
+
+def _serve(settings: Settings, listener: socket.socket, board: "Board", api: bool, stop: Event) -> None:
+    from stream_miner.service.monitor import Monitor
+    from stream_miner.web.server import serve
+
+    serve(settings, listener, stop, Monitor(settings, board, stop), api)

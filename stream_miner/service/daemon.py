@@ -1,39 +1,43 @@
-"""Runs the roles, and starts each over from stored state whenever a server fails it."""
+"""Runs the loops, and starts each over from stored state whenever a server fails it."""
 
 import gc
 import logging
-import multiprocessing
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from multiprocessing.connection import Connection
+from collections.abc import Callable
+from functools import partial
 from threading import Event
 
-from stream_miner.errors import StreamMinerError, UnavailableError
+from stream_miner.errors import UnavailableError
+from stream_miner.service.board import Board
+from stream_miner.service.health import Pulse, State
+from stream_miner.service.metrics import RESTARTS
+from stream_miner.service.processes import child_process, stop_on_signals
 from stream_miner.settings import Settings
+
+__all__ = ["check_servers", "run", "stop_on_signals"]
 
 log = logging.getLogger(__name__)
 
-Role = Callable[[Settings, Event, bool], None]
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.1, 5.0
 
 
 def run(
-    settings: Settings, role: str, until_idle: bool, stop: Event, set_up_logs: Callable[[], None]
+    settings: Settings,
+    role: str,
+    until_idle: bool,
+    stop: Event,
+    set_up_logs: Callable[[], None],
+    board: Board | None = None,
 ) -> None:
+    board = board or Board(role)
     if role == "ingest":
-        from stream_miner.service.ingest import ingest
-
-        _keep_running(ingest, settings, stop, until_idle)
+        _ingest(settings, board, until_idle, stop)
     elif role == "mine":
-        from stream_miner.service.miner import mine
-
-        _keep_running(mine, settings, stop, until_idle)
+        _mine(settings, board, until_idle, stop)
     else:
-        with _ingest_beside(settings, stop, set_up_logs):
-            run(settings, "mine", until_idle, stop, set_up_logs)
+        # Ingest is all Python, so in a thread it would keep the interpreter from the miner.
+        with child_process("ingest", partial(_ingest, settings, board, False), stop, set_up_logs):
+            _mine(settings, board, until_idle, stop)
 
 
 def check_servers(settings: Settings) -> None:
@@ -43,7 +47,19 @@ def check_servers(settings: Settings) -> None:
     read_status(settings)
 
 
-def _keep_running(role: Role, settings: Settings, stop: Event, until_idle: bool) -> None:
+def _ingest(settings: Settings, board: Board, until_idle: bool, stop: Event) -> None:
+    from stream_miner.service.ingest import ingest
+
+    _keep_running(partial(ingest, settings, board, stop, until_idle), board, board.pulses["ingest"], stop)
+
+
+def _mine(settings: Settings, board: Board, until_idle: bool, stop: Event) -> None:
+    from stream_miner.service.miner import mine
+
+    _keep_running(partial(mine, settings, board, stop, until_idle), board, board.pulses["miner"], stop)
+
+
+def _keep_running(loop: Callable[[], None], board: Board, pulse: Pulse, stop: Event) -> None:
     # The Kafka client makes several objects for each record. By default, collecting takes a third longer.
     # The older generations come round sooner to match, or their garbage would pile up for hours.
     gc.freeze()
@@ -52,63 +68,11 @@ def _keep_running(role: Role, settings: Settings, stop: Event, until_idle: bool)
     while not stop.is_set():
         began = time.monotonic()
         try:
-            return role(settings, stop, until_idle)
+            return loop()
         except UnavailableError as error:
+            pulse.beat(State.WAITING)
+            board.add(RESTARTS, label=pulse.loop)
             wait_s = _FIRST_WAIT_S if time.monotonic() > began + 60 else min(2 * wait_s, _LONGEST_WAIT_S)
-            log.warning("%s; %s starts over in %.1f s", str(error).rstrip("."), role.__name__, wait_s)
+            log.warning("%s; the %s loop starts over in %.1f s", str(error).rstrip("."), pulse.loop, wait_s)
         stop.wait(wait_s)
     return None
-
-
-@contextmanager
-def _ingest_beside(settings: Settings, stop: Event, set_up_logs: Callable[[], None]) -> Iterator[None]:
-    """Ingest is all Python, so in a thread it would keep the interpreter from the miner."""
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    process = context.Process(target=_ingest_until_told, args=(settings, theirs, set_up_logs), name="ingest")
-    process.start()
-    theirs.close()
-    failures: list[StreamMinerError] = []
-
-    def stop_when_it_ends() -> None:
-        try:
-            failures.append(ours.recv())
-        except (EOFError, OSError):
-            log.debug("ingest has ended")
-        stop.set()
-
-    watcher = threading.Thread(target=stop_when_it_ends, daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        process.terminate()
-        process.join()
-        watcher.join()
-    if failures:
-        raise failures[0]
-    if process.exitcode not in (0, -signal.SIGTERM, -signal.SIGINT):
-        raise StreamMinerError(f"the ingest process ended with status {process.exitcode}")
-
-
-def _ingest_until_told(settings: Settings, parent: Connection, set_up_logs: Callable[[], None]) -> None:
-    stop = stop_on_signals()
-    set_up_logs()
-
-    def stop_when_orphaned() -> None:
-        parent.poll(None)
-        stop.set()
-
-    threading.Thread(target=stop_when_orphaned, daemon=True).start()
-    try:
-        run(settings, "ingest", False, stop, set_up_logs)
-    except StreamMinerError as error:
-        parent.send(error)
-
-
-def stop_on_signals() -> Event:
-    stop = Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        # On a thread, since the signal may arrive while this one holds the event's lock.
-        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
-    return stop

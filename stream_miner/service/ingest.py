@@ -2,15 +2,20 @@
 
 import logging
 import time
+from collections.abc import Mapping
+from functools import cache
 from threading import Event
 
 from stream_miner.errors import UnavailableError
 from stream_miner.inputs.events import EventCodec
+from stream_miner.service import metrics
 from stream_miner.service.batching import to_batch
+from stream_miner.service.board import Board
+from stream_miner.service.health import State
+from stream_miner.service.servers import open_servers
 from stream_miner.settings import Settings
 from stream_miner.store.store import Store
-from stream_miner.topics.admin import Admin
-from stream_miner.topics.input import InputReader
+from stream_miner.topics.input import InputReader, Stretch
 from stream_miner.topics.writers import RejectedWriter
 
 log = logging.getLogger(__name__)
@@ -22,65 +27,82 @@ _SHORTEST_POLL_S = 0.02
 _CHECK_EVERY_S = 0.5
 
 
-def ingest(settings: Settings, stop: Event, until_idle: bool) -> None:
-    with Admin(settings) as admin, Store(settings) as store:
-        topic = admin.ensure_input()
-        admin.ensure_outputs()
-        store.claim(topic.id)
-        with InputReader(settings) as reader, RejectedWriter(settings) as rejected:
-            worker = _Worker(settings, store, reader, rejected)
-            checked_at = 0.0
-            while not stop.is_set():
-                began = time.monotonic()
-                worker.store_next()
-                if began > checked_at + _CHECK_EVERY_S:
-                    checked_at = began
-                    now = admin.input_topic()
-                    if now is None or now.id != topic.id or not store.is_claimed():
-                        raise UnavailableError("the input topic or the state in Redis is gone")
-                    # With no miner to wait for, holding back would never end.
-                    worker.check_offsets(hold_back=not until_idle)
-                    ends = admin.input_ends(now.partitions) if until_idle else {}
-                    if ends and all(store.batches(p).head().next_offset >= end for p, end in ends.items()):
-                        break
-                stop.wait(began + _SHORTEST_POLL_S - time.monotonic())
-            reader.commit(wait=True)
+def ingest(settings: Settings, board: Board, stop: Event, until_idle: bool) -> None:
+    with (
+        open_servers(settings) as servers,
+        InputReader(settings) as reader,
+        RejectedWriter(settings) as rejected,
+    ):
+        worker = _Worker(settings, servers.store, reader, rejected, board)
+        checked_at = 0.0
+        while not stop.is_set():
+            began = time.monotonic()
+            worker.store_next()
+            if began > checked_at + _CHECK_EVERY_S:
+                checked_at = began
+                partitions = servers.input_partitions()
+                if not servers.store.is_claimed():
+                    raise UnavailableError("the state in Redis is gone")
+                # With no miner to wait for, holding back would never end.
+                worker.check_offsets(hold_back=not until_idle)
+                board.pulses["ingest"].beat(State.WORKING)
+                if until_idle and worker.has_stored(servers.admin.input_ends(partitions)):
+                    break
+            stop.wait(began + _SHORTEST_POLL_S - time.monotonic())
+        reader.commit(wait=True)
 
 
 class _Worker:
     def __init__(
-        self, settings: Settings, store: Store, reader: InputReader, rejected: RejectedWriter
+        self, settings: Settings, store: Store, reader: InputReader, rejected: RejectedWriter, board: Board
     ) -> None:
-        self._store, self._reader, self._rejected = store, reader, rejected
+        self._batches = cache(store.batches)
+        self._reader, self._rejected, self._board = reader, rejected, board
         self._codec = EventCodec(settings)
         self._rejected_topic = settings.rejected_topic
         self._unreported, self._last_reason = 0, ""
 
     def store_next(self) -> None:
         for partition in self._reader.unplaced():
-            self._reader.place(partition, self._store.batches(partition).head().next_offset)
+            self._reader.place(partition, self._batches(partition).head().next_offset)
         for stretch in self._reader.poll():
+            self._store(stretch)
+
+    def _store(self, stretch: Stretch) -> None:
+        board, records = self._board, stretch.records
+        with board.timing("decode"):
             batch, reasons = to_batch(stretch, self._codec)
-            # 1. Rejections first: a crash may repeat one, and never loses one.
-            if reasons:
-                self._rejected.write([(stretch.records[place], reasons[place]) for place in sorted(reasons)])
-                self._unreported, self._last_reason = self._unreported + len(reasons), reasons[max(reasons)]
-            # 2. The batch and its offset in one step. If Redis expected another offset, Redis is right.
-            stored_offset = self._store.batches(stretch.partition).append(batch, len(reasons))
-            if stored_offset != batch.next_offset:
-                self._reader.place(stretch.partition, stored_offset)
+        # 1. Rejections first: a crash may repeat one, and never loses one.
+        if reasons:
+            self._rejected.write([(records[place], reasons[place]) for place in sorted(reasons)])
+            self._unreported, self._last_reason = self._unreported + len(reasons), reasons[max(reasons)]
+        # 2. The batch and its offset in one step. If Redis expected another offset, Redis is right.
+        with board.timing("store"):
+            stored_offset = self._batches(stretch.partition).append(batch, len(reasons))
+        if stored_offset != batch.next_offset:
+            self._reader.place(stretch.partition, stored_offset)
+            return
+        board.add(metrics.ACCEPTED, len(batch))
+        board.add(metrics.REJECTED, len(reasons))
+        if stretch.lost:
+            board.add(
+                metrics.LOST, (records[0].offset if records else batch.next_offset) - batch.first_offset
+            )
+
+    def has_stored(self, ends: Mapping[int, int]) -> bool:
+        return all(self._batches(partition).head().next_offset >= end for partition, end in ends.items())
 
     def check_offsets(self, hold_back: bool) -> None:
         """Follow a Redis that went back in time even when no event comes, and keep near the miner."""
         for partition, offset in self._reader.offsets.items():
-            head = self._store.batches(partition).head()
+            head = self._batches(partition).head()
             if head.next_offset != offset:
                 log.warning(
                     "Redis has partition %d up to offset %d, not %d", partition, head.next_offset, offset
                 )
                 self._reader.place(partition, head.next_offset)
             if head.next_offset < offset:
-                self._store.batches(partition).note_rollback()
+                self._batches(partition).note_rollback()
             self._reader.hold(
                 partition, hold_back and head.next_offset - head.miner_cursor > MOST_UNREAD_EVENTS
             )

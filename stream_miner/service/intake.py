@@ -5,12 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from stream_miner.engine.engine import Engine
-from stream_miner.errors import UnavailableError
 from stream_miner.service.cursor import Cursor
+from stream_miner.service.servers import Servers
 from stream_miner.settings import Settings
-from stream_miner.store.store import Store
 from stream_miner.times import END_OF_TIME, NO_TIME
-from stream_miner.topics.admin import Admin, InputTopic
 
 IDLE_AFTER_S = 2.0
 QUIET_AFTER_S = 0.2
@@ -28,21 +26,21 @@ class _Look:
 
 
 class Intake:
-    def __init__(self, settings: Settings, store: Store, admin: Admin, topic: InputTopic) -> None:
-        self._settings, self._store, self._admin, self._topic_id = settings, store, admin, topic.id
+    def __init__(self, settings: Settings, servers: Servers) -> None:
+        self._settings, self._servers = settings, servers
         self._cursors: dict[int, Cursor] = {}
         self._last_basket_at: dict[int, float] = {}
-        self._add_partitions(topic)
+        self._add_partitions(servers.topic.partitions)
         self._look = _Look(-1.0, {}, dict.fromkeys(self._cursors, END_OF_TIME))
         self._backlog_ends = self._look.ends
         self.all_idle = self._asleep = False
 
-    def _add_partitions(self, topic: InputTopic) -> None:
+    def _add_partitions(self, partitions: list[int]) -> None:
         self._described_at = time.monotonic()
-        for partition in topic.partitions:
+        for partition in partitions:
             if partition not in self._cursors:
                 self._cursors[partition] = Cursor(
-                    partition, self._store.batches(partition), self._settings.window
+                    partition, self._servers.store.batches(partition), self._settings.window
                 )
                 self._last_basket_at[partition] = self._described_at
 
@@ -109,10 +107,7 @@ class Intake:
 
     def _describe_when_due(self, engine: Engine) -> None:
         if time.monotonic() > self._described_at + _DESCRIBE_EVERY_S:
-            topic = self._admin.input_topic()
-            if topic is None or topic.id != self._topic_id:
-                raise UnavailableError(f"topic {self._settings.input_topic} is gone")
-            self._add_partitions(topic)
+            self._add_partitions(self._servers.input_partitions())
         for partition in self._cursors:
             engine.clock.expect(partition)
 
@@ -120,7 +115,7 @@ class Intake:
         self._describe_when_due(engine)
         first_look, was_behind = self._look.at < 0, self.behind
         self._look = _Look(
-            time.monotonic(), engine.clock.times_us(), self._admin.input_ends(list(self._cursors))
+            time.monotonic(), engine.clock.times_us(), self._servers.admin.input_ends(list(self._cursors))
         )
         if first_look or not was_behind:
             self._backlog_ends = self._look.ends

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator
 from threading import Event
 
 import msgspec
@@ -12,11 +12,14 @@ from stream_miner.engine.records import Summary
 from stream_miner.engine.replay import warm_up
 from stream_miner.engine.written import WrittenRules
 from stream_miner.errors import InputError, UnavailableError
+from stream_miner.service import metrics
+from stream_miner.service.board import Board
+from stream_miner.service.health import State
 from stream_miner.service.intake import Intake
+from stream_miner.service.servers import Servers, open_servers
 from stream_miner.settings import Settings
-from stream_miner.store.store import Store
 from stream_miner.times import NO_TIME
-from stream_miner.topics.admin import Admin, InputTopic
+from stream_miner.topics.admin import InputTopic
 from stream_miner.topics.election import Election
 from stream_miner.topics.published import Published
 from stream_miner.topics.publisher import Publisher
@@ -28,40 +31,40 @@ _WAIT_S = 0.01
 _TIDY_EVERY_S = 0.25
 
 
-def mine(settings: Settings, stop: Event, until_idle: bool) -> None:
-    with Admin(settings) as admin, Store(settings) as store:
-        topic = admin.ensure_input()
-        admin.ensure_outputs()
-        store.claim(topic.id)
-        with Election(settings) as election:
-            warm_up()
-            if not election.won.wait(1):
-                log.info("standing by until no other worker is the miner")
-            while not election.won.wait(0.1):
-                election.check()
-                if stop.is_set():
-                    return
-            with Publisher(settings) as publisher:
-                election.check()
-                _Miner(settings, store, admin, topic, publisher, election, stop).run(until_idle)
+def mine(settings: Settings, board: Board, stop: Event, until_idle: bool) -> None:
+    pulse = board.pulses["miner"]
+    with open_servers(settings) as servers, Election(settings) as election:
+        warm_up()
+        if not election.won.wait(1):
+            log.info("standing by until no other worker is the miner")
+        while not election.won.wait(0.1):
+            election.check()
+            if stop.is_set():
+                return
+            pulse.beat(State.STANDING_BY)
+        with Publisher(settings) as publisher:
+            election.check()
+            _Miner(settings, servers, publisher, election, board, stop).run(until_idle)
 
 
 class _Miner:
     def __init__(
         self,
         settings: Settings,
-        store: Store,
-        admin: Admin,
-        topic: InputTopic,
+        servers: Servers,
         publisher: Publisher,
         election: Election,
+        board: Board,
         stop: Event,
     ) -> None:
+        store, topic = servers.store, servers.topic
         self._store, self._publisher, self._election, self._stop = store, publisher, election, stop
+        self._board, self._pulse = board, board.pulses["miner"]
+        self._pulse.beat(State.RESUMING)
         self._stamp = {"miner": settings.name, "input_topic_id": topic.id}
         self._republishing = store.must_republish()
         published = publisher.take_over(store.current.rules(as_written=True))
-        self._intake = Intake(settings, store, admin, topic)
+        self._intake = Intake(settings, servers)
         takeover = self._plan_takeover(settings, published, topic)
         self._last, self._engine = takeover.summary, Engine(settings, topic.partitions, takeover)
         self._saved_version = 0
@@ -80,6 +83,7 @@ class _Miner:
             log.warning(
                 "the input is a new topic: windows that reach back before %s are incomplete", last.window_end
             )
+            self._board.add(metrics.NEW_INPUTS)
             lost_until_us = last.end_us
             last = None
         saved_summary, counts = self._store.current.counts() or (None, None)
@@ -95,6 +99,7 @@ class _Miner:
     def run(self, until_idle: bool) -> None:
         engine, intake = self._engine, self._intake
         self._resume()
+        self._pulse.beat(State.WORKING)
         settled = False
         while self._may_go_on():
             fed = intake.step(engine)
@@ -103,7 +108,7 @@ class _Miner:
                 intake.declare_idle(engine)
             self._publish_all(engine.closed_updates(intake.behind))
             is_due = finishing or (intake.quiet and not settled and time.monotonic() >= self._provisional_at)
-            if is_due and not self._stop.is_set() and (update := engine.provisional_update()):
+            if is_due and not self._stop.is_set() and (update := self._timed(engine.provisional_update)):
                 self._publish(update)
                 self._provisional_at = (
                     time.monotonic() + (len(update.changes) + 1) / PROVISIONAL_RECORDS_A_SECOND
@@ -117,7 +122,14 @@ class _Miner:
 
     def _may_go_on(self) -> bool:
         self._election.check()
+        self._pulse.beat()
         return not self._stop.is_set()
+
+    def _timed(self, mine: Callable[[], MinedUpdate | None]) -> MinedUpdate | None:
+        began = time.monotonic()
+        if update := mine():
+            self._board.note_time("mine", time.monotonic() - began)
+        return update
 
     def _resume(self) -> None:
         """Reach the last published update, from Redis or as ingest rebuilds it, before any other."""
@@ -131,14 +143,14 @@ class _Miner:
                 self._stop.wait(_WAIT_S)
             self._tidy()
         log.info("resuming after version %d", self._last.version)
-        update = self._engine.resume()
+        update = self._timed(self._engine.resume)
         if update and update.summary is self._last:
             self._save(update.summary, update)
         elif update:
             self._publish(update)
 
-    def _publish_all(self, updates: Iterable[MinedUpdate]) -> None:
-        for update in updates:
+    def _publish_all(self, updates: Iterator[MinedUpdate]) -> None:
+        while update := self._timed(lambda: next(updates, None)):
             self._publish(update)
             if not self._may_go_on():
                 return
@@ -146,15 +158,24 @@ class _Miner:
     def _publish(self, update: MinedUpdate) -> None:
         # 1. Kafka commits: from here on the update has happened, whatever becomes of this process.
         summary = msgspec.structs.replace(update.summary, **self._stamp)
-        summary = self._publisher.publish(update.changes, summary)
+        with self._board.timing("publish"):
+            summary = self._publisher.publish(update.changes, summary)
+        self._count(update)
         # 2. Redis switches. If it does not, the next miner counts the window again.
-        self._save(summary, update)
+        with self._board.timing("save"):
+            self._save(summary, update)
         if self._republishing:
             self._store.note_republished()
             self._republishing = False
         # 3. Batches that this window has passed may go.
         self._tidy()
         log.info("%s", summary)
+
+    def _count(self, update: MinedUpdate) -> None:
+        self._board.add(metrics.UPDATES)
+        self._board.add(metrics.LATE, update.summary.too_late)
+        for change in metrics.CHANGES.label_values:
+            self._board.add(metrics.CHANGES, len(getattr(update.changes, change)), change)
 
     def _save(self, summary: Summary, update: MinedUpdate) -> None:
         self._store.current.switch(summary, update.rules, update.written, self._engine.counts_of(update))

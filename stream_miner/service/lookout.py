@@ -1,0 +1,102 @@
+"""Looks at Kafka and Redis once a second, so that no probe or scrape has to wait for either."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from threading import Event, Thread
+from typing import Generic, NamedTuple, TypeVar
+
+from stream_miner.engine.records import Summary
+from stream_miner.errors import StreamMinerError
+from stream_miner.service.status import Lag, lag_of
+from stream_miner.settings import Settings
+from stream_miner.store.store import Store
+from stream_miner.topics.admin import Admin
+from stream_miner.topics.outputs import OutputReader
+
+log = logging.getLogger(__name__)
+
+Seen = TypeVar("Seen")
+_LOOK_EVERY_S = 1
+# A server that hangs must show sooner than a client's timeout.
+_TRUSTED_FOR_S = 6
+_RATE_OVER_LOOKS = 6
+# Enough to reach back past a few aborted updates.
+_LAST_SUMMARIES = 100
+
+
+class Watch(Generic[Seen]):
+    """The latest of what `looks` yields. After an error it is called afresh, and so connects again."""
+
+    def __init__(self, looks: Callable[[], Iterator[Seen]], stop: Event, log_level: int) -> None:
+        self._latest: tuple[float, Seen] | None = None
+        Thread(target=self._keep_looking, args=(looks, stop, log_level), daemon=True).start()
+
+    @property
+    def latest(self) -> Seen | None:
+        """None while the server does not answer."""
+        latest = self._latest
+        return latest[1] if latest and time.monotonic() < latest[0] + _TRUSTED_FOR_S else None
+
+    def _keep_looking(self, looks: Callable[[], Iterator[Seen]], stop: Event, log_level: int) -> None:
+        reported = False
+        while not stop.is_set():
+            try:
+                for seen in looks():
+                    self._latest, reported = (time.monotonic(), seen), False
+                    if stop.wait(_LOOK_EVERY_S):
+                        return
+            except StreamMinerError as error:
+                if not reported:
+                    log.log(log_level, "%s", error)
+                self._latest, reported = None, True
+                stop.wait(_LOOK_EVERY_S)
+
+
+class Stored(NamedTuple):
+    summary: Summary | None
+    lag: Lag | None
+    events_per_second: float | None
+
+
+class Lookout:
+    """Each server has a thread of its own, so that one that hangs does not hide the other."""
+
+    def __init__(self, settings: Settings, stop: Event, outage_log_level: int) -> None:
+        self._settings = settings
+        self._published_at: float | None = None
+        self.kafka = Watch(self._input_ends, stop, outage_log_level)
+        self.redis = Watch(self._stored, stop, outage_log_level)
+
+    @property
+    def update_age_s(self) -> float | None:
+        return None if self._published_at is None else max(0, time.time() - self._published_at)
+
+    def _input_ends(self) -> Iterator[dict[int, int]]:
+        with Admin(self._settings) as admin, OutputReader(self._settings) as outputs:
+            read_until = 0
+            while True:
+                end = outputs.end(outputs.summaries) if admin.exists(self._settings.summaries_topic) else 0
+                if end and end != read_until:
+                    for record in outputs.read(outputs.summaries, max(0, end - _LAST_SUMMARIES), end):
+                        self._published_at = record.timestamp / 1000
+                read_until = end
+                topic = admin.input_topic()
+                yield admin.input_ends(topic.partitions) if topic else {}
+
+    def _stored(self) -> Iterator[Stored]:
+        totals: deque[tuple[float, int]] = deque(maxlen=_RATE_OVER_LOOKS)
+        partitions: list[int] = []
+        with Store(self._settings) as store:
+            while True:
+                ends = self.kafka.latest or {}
+                heads = {partition: store.batches(partition).head() for partition in ends}
+                total = sum(head.next_offset - head.refused for head in heads.values())
+                if list(ends) != partitions or (totals and total < totals[-1][1]):
+                    totals.clear()
+                partitions = list(ends)
+                totals.append((time.monotonic(), total))
+                (began, first), (now, _) = totals[0], totals[-1]
+                rate = (total - first) / (now - began) if ends and now > began else None
+                yield Stored(store.current.summary(), lag_of(ends, heads) if ends else None, rate)
