@@ -4,9 +4,10 @@ import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from itertools import compress
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,9 +29,13 @@ class Column:
 
     codes: NDArray[Any]
     values: Sequence[object] | NDArray[np.integer]
+    # Whether the values are known to be their own texts.
+    is_trimmed: bool = False
 
     @cached_property
     def texts(self) -> list[str]:
+        if self.is_trimmed:
+            return cast(list[str], self.values)
         if isinstance(self.values, np.ndarray):
             return list(map(str, self.values.tolist()))
         return [value.strip() if type(value) is str else _text(value) for value in self.values]
@@ -46,11 +51,29 @@ class Column:
 
     def trimmed(self) -> "Column":
         """With one code for values that read the same, such as 7, "7" and " 7"."""
-        if isinstance(self.values, np.ndarray) or self.texts == self.values:
+        if isinstance(self.values, np.ndarray) or self.is_trimmed or self.texts == self.values:
             return self
+        return self.respelled(self.texts)
+
+    def respelled(self, texts: Sequence[str]) -> "Column":
+        """With these texts for the values, and one code for those that are equal."""
         code_of: dict[str, int] = {}
-        merged = np.array([code_of.setdefault(text, len(code_of)) for text in self.texts], np.int32)
-        return Column(merged[self.codes], list(code_of))
+        merged = np.array([code_of.setdefault(text, len(code_of)) for text in texts], np.int32)
+        return Column(merged[self.codes], list(code_of), is_trimmed=True)
+
+    def take(self, rows: NDArray[Any]) -> "Column":
+        return replace(self, codes=self.codes[rows]).compact()
+
+    def compact(self) -> "Column":
+        """With only the values that some row holds."""
+        used = np.zeros(len(self.values), np.bool_)
+        used[self.codes] = True
+        values = self.values
+        values = values[used] if isinstance(values, np.ndarray) else list(compress(values, used.tolist()))
+        return Column(np.cumsum(used, dtype=np.int32)[self.codes] - 1, values, self.is_trimmed)
+
+    def first_row(self, text: str) -> int:
+        return int(np.argmax(self.codes == self.texts.index(text)))
 
     def as_baskets(self, starts: Int64s | None = None) -> Baskets:
         """These rows as items, in baskets that begin at `starts`, or else one to a basket."""
@@ -62,7 +85,7 @@ def _text(value: object) -> str:
     try:
         return item_name(value)
     except InputError:
-        return str(value)
+        return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def combine(columns: Sequence[Column]) -> tuple[Int64s, list[tuple[str, ...]]]:
@@ -93,6 +116,8 @@ class Table(ABC):
     """Rows under column names. A column with no heading has a blank name."""
 
     names: list[str]
+    # False where 1.234 might be a thousand and more, as in a file with semicolons.
+    has_decimal_points = True
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -139,8 +164,25 @@ def find_column(names: Sequence[str], field: str) -> int | None:
     return found[0] if found else None
 
 
+def required_column(table: Table, field: str) -> int:
+    """The column of this name or number."""
+    index = find_column(table.names, field)
+    if index is not None:
+        return index
+    if field.isdecimal() and 1 <= int(field[:9]) <= len(table.names):
+        return int(field) - 1
+    found = (
+        f"the columns are {list_names(table.names)}" if any(table.names) else f"there are {len(table.names)}"
+    )
+    raise InputError(f"no column is called {field!r}; {found}")
+
+
 def _loose(name: str) -> str:
     return re.sub(r"[\s_.-]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def list_names(names: Sequence[str]) -> str:

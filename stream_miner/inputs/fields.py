@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_miner.errors import InputError
 from stream_miner.inputs.cells import share_of_lists
-from stream_miner.inputs.columns import Table, find_column, list_names
+from stream_miner.inputs.columns import Table, find_column, list_names, required_column
 from stream_miner.inputs.headers import is_item_heading
 from stream_miner.settings import Settings
 
@@ -29,10 +29,15 @@ class Fields:
     others: list[int]
 
 
+def named_columns(settings: Settings) -> list[str]:
+    fields = (*settings.id_field, settings.items_field, settings.time_field)
+    return [field for field in fields if field]
+
+
 def find_fields(table: Table, settings: Settings) -> Fields:
     def named_or_default(fields: list[str], default: str) -> list[int]:
         if fields:
-            return [_required(table, field) for field in fields]
+            return [required_column(table, field) for field in fields]
         return [] if (index := find_column(table.names, default)) is None else [index]
 
     time_field = settings.time_field or ""
@@ -56,29 +61,17 @@ def find_fields(table: Table, settings: Settings) -> Fields:
         and len(lists := [index for index in others if table.holds_lists(index)]) == 1
     ):
         items = lists
-    if others and _is_row_numbers(table, others[0]):
+    if others and is_row_numbers(table, others[0]):
         del others[0]
     others = [index for index in others if index not in items and not _counts_items(table, index, others)]
     return Fields(ids, times, items[0] if items else None, others)
-
-
-def _required(table: Table, field: str) -> int:
-    index = find_column(table.names, field)
-    if index is not None:
-        return index
-    if field.isdecimal() and 1 <= int(field) <= len(table.names):
-        return int(field) - 1
-    found = (
-        f"the columns are {list_names(table.names)}" if any(table.names) else f"there are {len(table.names)}"
-    )
-    raise InputError(f"no column is called {field!r}; {found}")
 
 
 def _label(table: Table, index: int) -> str:
     return repr(table.names[index] or index + 1)
 
 
-def _is_row_numbers(table: Table, index: int) -> bool:
+def is_row_numbers(table: Table, index: int) -> bool:
     """Whether this is the unnamed first column that pandas and R write."""
     return index == 0 and table.names[0] in ("", "Unnamed: 0") and any(table.names[1:])
 

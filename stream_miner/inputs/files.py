@@ -1,72 +1,75 @@
-"""Baskets from a file, by its extension. The only reader that touches the disk."""
+"""Baskets, or a table, from any kind of file."""
 
-import csv
-import gzip
-import zlib
-from collections.abc import Callable
-from functools import partial
+import logging
+import re
+import unicodedata
 from pathlib import Path
 
 import msgspec
-from bs4.dammit import UnicodeDammit
 
 from stream_miner.errors import InputError
+from stream_miner.inputs.columns import Table
+from stream_miner.inputs.delimited import read_delimited
 from stream_miner.inputs.events import EventCodec, Events
+from stream_miner.inputs.fields import named_columns
+from stream_miner.inputs.headers import Expected
 from stream_miner.inputs.layouts import read_layout, without_fields
-from stream_miner.inputs.sheets import read_sheet
+from stream_miner.inputs.progress import report, reported
+from stream_miner.inputs.sources import Source, opened
 from stream_miner.mining.baskets import Baskets
 from stream_miner.settings import Settings
 
+log = logging.getLogger(__name__)
+
 
 def read_file(path: Path, settings: Settings) -> Events:
-    """The file's baskets in its order. An InputError names the file, the cause and the fix."""
-    name = path.name.lower()
-    reader = _READERS.get(Path(name.removesuffix(".gz")).suffix)
-    try:
-        if reader is None:
-            path.stat()  # A mistyped name is the likelier cause.
-            raise InputError(f"this type of file is not read; save it as {', '.join(_READERS)}, plain or .gz")
-        data = path.read_bytes()
-        return reader(gzip.decompress(data) if name.endswith(".gz") else data, settings)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: not a whole gzip file ({error})") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except (InputError, csv.Error) as error:
-        raise InputError(f"{path}: {error}") from None
+    """The file's baskets in its order; `-` is standard input. An InputError names the cause and the fix."""
+    with opened(path) as source:
+        if settings.sheet is not None and source.kind != "workbook":
+            raise InputError("only a workbook has sheets; leave out --sheet")
+        if source.kind == "jsonl":
+            events = _read_jsonl(source.data, settings)
+        elif source.kind == "dat" or (source.kind == "text" and _is_split_by_spaces(source.data, settings)):
+            events = _read_dat(source.data, settings)
+        else:
+            expected = Expected(named_columns(settings), settings.layout == "onehot", bool(settings.layout))
+            table = open_table(source, expected, settings.sheet)
+            report("making baskets")
+            events = read_layout(table, settings)
+    _warn_of_lookalikes(events.baskets.names)
+    return events
 
 
 def read_lines(path: Path) -> dict[int, bytes] | None:
     """A JSON Lines file's events by line number. None for any other kind of file."""
-    name = path.name.lower()
-    if _READERS.get(Path(name.removesuffix(".gz")).suffix) is not _read_jsonl:
-        return None
-    try:
-        data = path.read_bytes()
-        return _numbered_lines(gzip.decompress(data) if name.endswith(".gz") else data)
-    except (OSError, EOFError, zlib.error, InputError) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+    with opened(path) as source:
+        return numbered_lines(source.data) if source.kind == "jsonl" else None
 
 
-def _numbered_lines(data: bytes) -> dict[int, bytes]:
-    return {number: line for number, line in enumerate(_as_utf8(data).splitlines(), 1) if line.strip()}
+def numbered_lines(data: bytes) -> dict[int, bytes]:
+    return {number: line for number, line in enumerate(data.splitlines(), 1) if line.strip()}
 
 
-def _as_utf8(data: bytes) -> bytes:
-    # A byte-order mark decides; without one, the first of these that fits. Latin-1 fits anything.
-    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
-    if "\0" in text:
-        raise InputError("this is not plain text, since it holds NUL bytes; save it as UTF-8 text")
-    return text.encode()
+def open_table(
+    source: Source, expected: Expected, sheet: str | None, how_to_choose: str = "name one with --sheet"
+) -> Table:
+    if source.kind == "parquet":
+        from stream_miner.inputs.tables import open_parquet
+
+        return open_parquet(source.data)
+    if source.kind == "workbook":
+        from stream_miner.inputs.workbooks import read_workbook
+
+        return read_workbook(source.data, sheet, expected, how_to_choose).as_table(expected)
+    return read_delimited(source.data, "\t" if source.kind == "tsv" else None).as_table(expected)
 
 
 def _read_jsonl(data: bytes, settings: Settings) -> Events:
     if settings.layout not in (None, "lines"):
         raise InputError(f"JSON Lines holds a basket a line; leave out --layout {settings.layout}")
-    lines = _numbered_lines(data)
-    events, reasons = EventCodec(msgspec.structs.replace(settings, input_format="json")).decode(
-        lines.values()
-    )
+    lines = numbered_lines(data)
+    codec = EventCodec(msgspec.structs.replace(settings, input_format="json"))
+    events, reasons = codec.decode(reported("reading", lines.values(), len(lines)))
     if reasons:
         position = min(reasons)
         more = f" ({len(reasons):,} lines are refused)" if len(reasons) > 1 else ""
@@ -76,28 +79,41 @@ def _read_jsonl(data: bytes, settings: Settings) -> Events:
     return events
 
 
+def _is_split_by_spaces(data: bytes, settings: Settings) -> bool:
+    """Whether text that has no extension to say so is a .dat file."""
+    if named_columns(settings) or re.search(rb"[,;|\t]", data) or not re.search(rb"\S +\S", data):
+        return False
+    if not re.search(rb"(?m)^[\d ]*[^\d\s#]", data):
+        return True
+    if not settings.layout:
+        raise InputError(
+            "cannot tell whether spaces part the items; if they do, read it from a file called .dat; "
+            "if each line is one item, set --layout lines"
+        )
+    return False
+
+
 def _read_dat(data: bytes, settings: Settings) -> Events:
-    if (
-        settings.id_field
-        or settings.time_field
-        or settings.items_field
-        or settings.layout not in (None, "lines")
-    ):
+    if named_columns(settings) or settings.layout not in (None, "lines"):
         raise InputError(
             "a .dat file holds a basket a line and has no columns; leave out fields and --layout"
         )
-    baskets = [items for line in _as_utf8(data).splitlines() if (items := line.decode().split())]
-    return without_fields(Baskets.from_lists(baskets))
+    lines = data.splitlines()
+    rows = (line.decode().split() for line in reported("reading", lines, len(lines)))
+    return without_fields(
+        Baskets.from_lists(items for items in rows if items and items[0] not in ("#", "//"))
+    )
 
 
-def _read_csv(data: bytes, settings: Settings, separator: str | None = None) -> Events:
-    return read_layout(read_sheet(_as_utf8(data), settings, separator), settings)
-
-
-_READERS: dict[str, Callable[[bytes, Settings], Events]] = {
-    ".csv": _read_csv,
-    ".tsv": partial(_read_csv, separator="\t"),
-    ".jsonl": _read_jsonl,
-    ".ndjson": _read_jsonl,
-    ".dat": _read_dat,
-}
+def _warn_of_lookalikes(items: list[str]) -> None:
+    """Items are compared exactly, as in the daemon, so é and e with a combining accent are two."""
+    first_of: dict[str, str] = {}
+    for item in items:
+        if (
+            not item.isascii()
+            and (first := first_of.setdefault(unicodedata.normalize("NFC", item), item)) != item
+        ):
+            log.warning(
+                f"{first!a} and {item!a} look alike but count as two items; spell their accents one way"
+            )
+            return

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from stream_miner.errors import InputError
 from stream_miner.inputs.columns import MARKS, find_column, list_names
@@ -18,7 +19,47 @@ _HEADING_WORD = re.compile(
 _ITEM_HEADING = re.compile(
     rf"(({_ITEM_WORDS})(s|\(s\))?|(col|column|v|x|unnamed:)(?=.*\d))?[ _.#-]*\d*", re.I
 )
+# "#10 envelope" is an item, and "#" and "# of items" are headings.
+_REMARK = re.compile(r"#+\s+(?!of\b)|//")
 _NUMBER_OR_DATE = re.compile(r"\d[\d.,:/ TZ+-]*")
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What the settings say about a file's first rows."""
+
+    # Names or numbers of columns.
+    fields: Sequence[str] = ()
+    has_header: bool = False
+    # A row that may be a header or a basket is then a basket.
+    has_layout: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        return [
+            part for field in self.fields for part in {field, *field.split("+")} if not _is_position(part)
+        ]
+
+
+def _is_position(field: str) -> bool:
+    return all(map(str.isdecimal, field.split("+")))
+
+
+def find_header(rows: Rows, expected: Expected, rows_above_gap: int) -> int | None:
+    if expected.names:
+        if (position := header_with(rows, expected.names)) is None:
+            missing = next(field for field in expected.fields if not _is_position(field))
+            found = list_names(rows[widest(rows)])
+            raise InputError(f"no header has the column {missing!r}; name one of {found}, or give its number")
+        return position
+    position = widest(rows) if expected.has_header else certain_header(rows)
+    if position is None and not expected.has_layout:
+        check_no_header(rows, rows_above_gap)
+    return position
+
+
+def are_remarks(first_cells: Sequence[str]) -> list[bool]:
+    return [cell[:1] in "#/" and bool(_REMARK.match(cell)) for cell in first_cells]
 
 
 def is_item_heading(name: str) -> bool:

@@ -1,22 +1,22 @@
-"""A CSV file as a table: its separator, its header, and the rows that hold baskets."""
+"""Rows of text from a CSV file or a workbook, as a table: its header, and the rows that hold data."""
 
-import csv
-import io
-import re
+import logging
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_miner.errors import InputError
 from stream_miner.inputs import headers
-from stream_miner.inputs.cells import choose_separator
-from stream_miner.inputs.columns import Column, Table, list_names
+from stream_miner.inputs.columns import Column, Table, counted
 from stream_miner.mining.baskets import Baskets, Flags, Int32s, Int64s, starts_of
-from stream_miner.settings import Settings
+
+log = logging.getLogger(__name__)
 
 _SAMPLE_ROWS = 1_000
 _BLANK = 0
@@ -28,17 +28,18 @@ class Sheet(Table):
 
     names: list[str]
     starts: Int64s
-    lengths: Int64s
-    line_numbers: Int64s
+    lengths: Int32s
+    line_numbers: Int32s
     codes: Int32s
     values: list[str]
+    row_word: str = "line"
+    has_decimal_points: bool = True
 
     def __len__(self) -> int:
         return len(self.starts)
 
     def column(self, index: int) -> Column:
-        used, codes = np.unique(self._codes_in(index), return_inverse=True)
-        return Column(codes, [self.values[code] for code in used.tolist()])
+        return Column(self._codes_in(index), self.values, is_trimmed=True).compact()
 
     def _codes_in(self, index: int) -> Int32s:
         return np.where(index < self.lengths, self.codes.take(self.starts + index, mode="clip"), _BLANK)
@@ -49,86 +50,93 @@ class Sheet(Table):
         columns = np.arange(starts[-1]) - np.repeat(starts[:-1], self.lengths)
         codes = self.codes[columns + np.repeat(self.starts, self.lengths)]
         codes[~np.isin(columns, indices)] = _BLANK
-        return Baskets.from_codes(starts, codes, self.values).take(np.arange(len(self)))
+        return Column(codes, self.values).compact().as_baskets(starts)
 
     def place(self, row: int) -> str:
-        return f"line {self.line_numbers[row]}"
+        return f"{self.row_word} {self.line_numbers[row]}"
 
     def row(self, row: int) -> list[str]:
         codes = self.codes[self.starts[row] : self.starts[row] + self.lengths[row]]
         return [self.values[code] for code in codes.tolist()]
 
-    def keep(self, rows: Flags | slice) -> "Sheet":
+    def top(self) -> list[list[str]]:
+        return [self.row(row) for row in range(min(len(self), _SAMPLE_ROWS))]
+
+    def keep(self, rows: Flags | Int64s | slice) -> "Sheet":
+        if isinstance(rows, np.ndarray) and rows.dtype == np.bool_ and rows.all():
+            return self
         starts, lengths, line_numbers = self.starts[rows], self.lengths[rows], self.line_numbers[rows]
         return replace(self, starts=starts, lengths=lengths, line_numbers=line_numbers)
 
-    def under_header(self, position: int) -> "Sheet":
+    def as_table(self, expected: headers.Expected) -> "Sheet":
+        """The rows under the header, or all of them if there is none."""
+        sheet = self._without_remarks()
+        if not len(sheet):
+            return sheet
+        gaps = np.flatnonzero(np.diff(sheet.line_numbers[:_SAMPLE_ROWS]) > 1)
+        position = headers.find_header(sheet.top(), expected, int(gaps[0]) + 1 if len(gaps) else 0)
+        return sheet if position is None else sheet._under_header(position)
+
+    def _without_remarks(self) -> "Sheet":
+        first = self.column(0)
+        is_remark = first.spread(headers.are_remarks(first.texts))
+        if is_remark.any():
+            row = int(is_remark.argmax())
+            remarks = counted(int(is_remark.sum()), "remark")
+            log.info(f"left out {remarks}, from {self.place(row)}: {self.row(row)[0][:40]!r}")
+        return self.keep(~is_remark)
+
+    def _under_header(self, position: int) -> "Sheet":
         header = self.row(position)
         body = self.keep(slice(position + 1, None))
         # Exports that were joined end to end repeat their header.
-        repeats = np.ones(len(body), np.bool_)
-        for index in range(len(header)):
-            repeats &= body._codes_in(index) == self.codes[self.starts[position] + index]
-        body = body.keep(~repeats)
+        repeats = np.flatnonzero(body._codes_in(0) == self.codes[self.starts[position]])
+        for index in range(1, len(header)):
+            repeats = repeats[
+                body.keep(repeats)._codes_in(index) == self.codes[self.starts[position] + index]
+            ]
+        if len(repeats):
+            body = body.keep(np.delete(np.arange(len(body)), repeats))
         if len(body) > 1 and headers.is_totals(body.row(-1)) and body.row(-1)[0] != body.row(-2)[0]:
             raise InputError(f"{body.place(-1)} looks like a row of totals; delete it")
         return replace(body, names=[*header, *self.names[len(header) :]])
 
 
-def read_sheet(utf8: bytes, settings: Settings, separator: str | None = None) -> Sheet:
-    sheet = _parse(utf8, separator)
-    if not len(sheet):
-        return sheet
-    rows = [sheet.row(row) for row in range(min(len(sheet), _SAMPLE_ROWS))]
-    fields = [field for field in (*settings.id_field, settings.items_field, settings.time_field) if field]
-    named = [part for field in fields if not field.isdecimal() for part in {field, *field.split("+")}]
-    if named:
-        position = headers.header_with(rows, named)
-        if position is None:
-            found = list_names(rows[headers.widest(rows)])
-            raise InputError(
-                f"no header has the column {fields[0]!r}; name one of {found}, or give its number"
-            )
-    elif settings.layout == "onehot":
-        position = headers.widest(rows)
-    else:
-        position = headers.certain_header(rows)
-    if position is not None:
-        return sheet.under_header(position)
-    if not settings.layout:
-        gaps = np.flatnonzero(np.diff(sheet.line_numbers) > 1)
-        headers.check_no_header(rows, rows_above_gap=int(gaps[0]) + 1 if len(gaps) else 0)
-    return sheet
+class SheetBuilder:
+    """Keeps each distinct text once."""
 
+    def __init__(self) -> None:
+        self._code_of: defaultdict[str, int] = defaultdict(count(1).__next__, {"": _BLANK})
+        self._codes, self._lengths, self._last_lines = array("i"), array("i"), array("i", [0])
 
-def _lines(utf8: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(utf8), "utf-8", newline="")
+    @property
+    def lines(self) -> int:
+        return self._last_lines[-1]
 
+    def add_rows(self, rows: Iterable[tuple[Iterable[str], int]]) -> bool:
+        """Rows, each with the number of its last line. False if there were none."""
+        codes, look_up, before = self._codes, self._code_of.__getitem__, len(self._lengths)
+        for row, last_line in rows:
+            start = len(codes)
+            codes.extend(map(look_up, row))
+            self._lengths.append(len(codes) - start)
+            self._last_lines.append(last_line)
+        return len(self._lengths) > before
 
-def _parse(utf8: bytes, separator: str | None) -> Sheet:
-    """Every row that is not blank, with no header yet."""
-    # Excel takes a first line such as sep=; to name the separator.
-    if declared := re.match(rb'"?sep=([\t -/:-@|])"?(?=[\r\n])', utf8, re.IGNORECASE):
-        utf8, separator = utf8[declared.end() :], declared[1].decode()
-    if utf8.startswith(b"```"):  # Copied from a README, with its fence.
-        utf8 = re.sub(rb"(?m)^```\w*", b"", utf8)
-    separator = separator or choose_separator(_lines(utf8))
-    reader = csv.reader(_lines(utf8), delimiter=separator, skipinitialspace=True, strict=True)
-    code_of: defaultdict[str, int] = defaultdict(count(1).__next__, {"": _BLANK})
-    codes, lengths, last_lines = array("i"), array("q"), array("q", [0])
-    try:
-        for row in reader:
-            codes.extend(map(code_of.__getitem__, row))
-            lengths.append(len(row))
-            last_lines.append(reader.line_num)
-    except csv.Error as error:
-        raise InputError(
-            f'line {last_lines[-1] + 1} has a stray or unclosed quote ({error}); in a cell, write it as ""'
-        ) from None
-    cells = Column(np.array(codes), list(code_of)).trimmed()
-    bounds = starts_of(np.array(lengths))
-    names = [""] * max(lengths, default=0)
-    sheet = Sheet(
-        names, bounds[:-1], np.array(lengths), np.array(last_lines[:-1]) + 1, cells.codes, cells.texts
-    )
-    return sheet.keep(np.diff(starts_of(cells.codes != _BLANK)[bounds]) > 0)
+    def add_columns(self, columns: Sequence[tuple[NDArray[Any], list[str]]]) -> None:
+        """Rows of one line and one length. Each column comes as positions in a list of texts."""
+        look_up, rows = self._code_of.__getitem__, len(columns[0][0])
+        codes = [np.fromiter(map(look_up, texts), np.int32, len(texts))[cells] for cells, texts in columns]
+        self._codes.frombytes(np.column_stack(codes).tobytes())
+        self._lengths.frombytes(np.full(rows, len(columns), np.int32).tobytes())
+        self._last_lines.frombytes((np.arange(1, rows + 1, dtype=np.int32) + self.lines).tobytes())
+
+    def build(self) -> Sheet:
+        """Every row that is not blank, with no header yet."""
+        cells = Column(np.frombuffer(self._codes, np.int32), list(self._code_of)).trimmed()
+        lengths = np.frombuffer(self._lengths, np.int32)
+        line_numbers = np.frombuffer(self._last_lines, np.int32)[:-1] + 1
+        names = [""] * int(lengths.max(initial=0))
+        sheet = Sheet(names, starts_of(lengths)[:-1], lengths, line_numbers, cells.codes, cells.texts)
+        sheet = sheet.keep(lengths > 0)
+        return sheet.keep(np.maximum.reduceat(cells.codes, sheet.starts) > _BLANK) if len(sheet) else sheet

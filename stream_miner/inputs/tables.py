@@ -29,6 +29,15 @@ def read_table(table: Any, settings: Settings, *, with_ids: bool = True) -> Even
         raise InputError(_with_keywords(str(error))) from None
 
 
+def open_parquet(data: bytes) -> Table:
+    import pyarrow.parquet
+
+    try:
+        return _Arrow(pyarrow.parquet.ParquetFile(pa.py_buffer(data)).read(use_pandas_metadata=False))
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise InputError(f"not a whole Parquet file ({' '.join(str(error).split())})") from None
+
+
 def _with_keywords(message: str) -> str:
     """Whoever passes a table writes `id_field`, not `--id-field`."""
     message = re.sub(r"--layout (\w+)", r"layout='\1'", message)
@@ -177,6 +186,9 @@ def _encode(cells: Any) -> Column:
     codes, values = _to_numpy(encoded.indices), encoded.dictionary
     if pa.types.is_integer(values.type) and not values.null_count:
         return Column(codes, _to_numpy(values))
+    if pa.types.is_float32(values.type):
+        # Through its shortest spelling, or 1.1 would become 1.100000023841858.
+        values = values.cast(pa.string()).cast(pa.float64())
     if pa.types.is_temporal(values.type) or pa.types.is_decimal(values.type):
         values = values.cast(pa.string())
     return Column(codes, values.to_pylist())

@@ -140,7 +140,8 @@ def test_plain_baskets_are_not_taken_for_a_table(read, text):
         ("order,product,price\n1,a,2\n1,b,3\nTotal,,5\n", LONG, "line 4 looks like a row of totals"),
         ("a,b,c\n1,0,1\n0,2,1\n", {}, "line 3: '2' under 'b'"),
         ('a,b\n"c,d\ne,f\n', {}, "line 2 has a stray or unclosed quote"),
-        ("PK\3\4\0\0", {}, "not plain text"),
+        ("PK\3\4\0\0", {}, "cannot be unpacked"),
+        ("\x7fELF\2\1\1\0\0\0\0\0", {}, "not plain text"),
     ],
 )
 def test_what_would_be_a_guess_is_refused(read, text, settings, message):
@@ -239,8 +240,8 @@ def test_the_extension_picks_the_reader(read, tmp_path):
     assert sets(read("a,b\tc\na,b\n", "b.tsv")) == [{"a,b", "c"}, {"a,b"}]
     assert len(read("")) == 0
     with pytest.raises(InputError, match=r"not read; save it as \.csv"):
-        read("", "b.xlsx")
-    with pytest.raises(InputError, match="not a whole gzip file"):
+        read("", "b.pdf")
+    with pytest.raises(InputError, match="may be cut short"):
         read(gzip.compress(b"a,b\n")[:-4], "b.csv.gz")
     with pytest.raises(InputError, match=r"absent\.csv: No such file"):
         read_file(tmp_path / "absent.csv", load({}))

@@ -1,0 +1,154 @@
+"""A catalogue from a file with a row for each item: its name, its categories and its numbers."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from stream_miner.errors import InputError
+from stream_miner.inputs.columns import Column, Table, combine, list_names, required_column
+from stream_miner.inputs.fields import is_row_numbers
+from stream_miner.inputs.files import numbered_lines, open_table
+from stream_miner.inputs.headers import Expected
+from stream_miner.inputs.numbers import read_numbers
+from stream_miner.inputs.sheets import Sheet, SheetBuilder
+from stream_miner.inputs.sources import opened
+from stream_miner.mining.catalogue import Catalogue
+from stream_miner.settings import Settings
+
+log = logging.getLogger(__name__)
+
+# The best first. Each may follow "product" or "item".
+_NAME_HEADINGS = ("name", "title", "description")
+# "Reorder level" is no category, so a level stands alone or is numbered.
+_LEVEL_HEADING = re.compile(r"^(product|item)?level\d*$|level\d+$|categor(y|ies)|department|brand")
+
+
+def read_catalogue(settings: Settings) -> Catalogue:
+    if settings.catalogue is None:
+        return Catalogue()
+    summed = list(dict.fromkeys(bound.name for bound in (*settings.antecedent_sum, *settings.consequent_sum)))
+    fields = (settings.catalogue_item, settings.catalogue_name, *settings.level, *summed)
+    expected = Expected([field for field in fields if field], has_header=True)
+    with opened(Path(settings.catalogue)) as source:
+        if source.kind == "jsonl":
+            table: Table = _objects(source.data)
+        else:
+            table = open_table(
+                source, expected, None, "name its columns, or save the catalogue's sheet alone"
+            )
+        if not len(table):
+            raise InputError("the catalogue is empty; it needs a header, and a row for each item")
+        return _read(table, settings, summed)
+
+
+def _read(table: Table, settings: Settings, summed: list[str]) -> Catalogue:
+    key = int(is_row_numbers(table, 0))
+    if settings.catalogue_item:
+        key = required_column(table, settings.catalogue_item)
+    numbered = {name: required_column(table, name) for name in summed}
+    headings = {
+        index: re.sub(r"[\W_]", "", name.lower()) for index, name in enumerate(table.names) if index != key
+    }
+    named = required_column(table, settings.catalogue_name) if settings.catalogue_name else _names(headings)
+    levels = {name: required_column(table, name) for name in settings.level} or {
+        table.names[index]: index
+        for index, heading in headings.items()
+        if _LEVEL_HEADING.search(heading) and index not in (named, *numbered.values())
+    }
+    if named is None and not levels and not numbered:
+        raise InputError(
+            f"none of the columns {list_names(table.names)} is plainly a name or a category; "
+            "set --catalogue-name or --level"
+        )
+    if levels and not settings.level:
+        log.info(f"the catalogue's categories come from {list_names(list(levels))}; --level picks others")
+    items = table.column(key).trimmed()
+    categories = [_categories(name, _by_item(table, items, index)) for name, index in levels.items()]
+    return Catalogue(
+        {} if named is None else _as_dict(items, _by_item(table, items, named)),
+        _ancestors(items.texts, categories),
+        tuple(levels),
+        {name: _as_dict(items, _numbers(table, items, index)) for name, index in numbered.items()},
+    )
+
+
+def _names(headings: dict[int, str]) -> int | None:
+    plain = {re.sub("^(product|item|display)", "", name): index for index, name in reversed(headings.items())}
+    return next((plain[name] for name in _NAME_HEADINGS if name in plain), None)
+
+
+def _by_item(table: Table, items: Column, index: int, column: Column | None = None) -> Column:
+    """A row for each of `items.values`, with None for a blank. An item's rows may differ only by blanks."""
+    column = column or table.column(index).trimmed()
+    values: list[Any] = [*(text or None for text in column.texts), None]
+    rows = np.flatnonzero(items.filled() & column.filled())
+    owners, cells = items.codes[rows], column.codes[rows]
+    codes = np.full(len(items.values), len(values) - 1)
+    codes[owners] = cells
+    if len(clashes := rows[codes[owners] != cells]):
+        row, item = int(clashes[0]), items.codes[clashes[0]]
+        other = int(rows[(owners == item) & (cells == codes[item])][0])
+        raise InputError(
+            f"{table.place(row)} and {table.place(other)} give the item {items.texts[item]!r} two values "
+            f"under {table.names[index]!r}; correct one, or name the column of items with --catalogue-item"
+        )
+    return Column(codes, values)
+
+
+def _numbers(table: Table, items: Column, index: int) -> Column:
+    column = table.column(index)
+    # One spelling for each number, so that 2.5 and 2.50 do not clash.
+    texts = ["" if number is None else str(Fraction(number)) for number in read_numbers(table, index, column)]
+    found = _by_item(table, items, index, column.respelled(texts))
+    return Column(found.codes, [Fraction(text) if text else None for text in found.texts])
+
+
+def _as_dict(items: Column, column: Column) -> dict[str, Any]:
+    values = map(column.values.__getitem__, column.codes.tolist())
+    return {item: value for item, value in zip(items.texts, values, strict=True) if value is not None}
+
+
+def _categories(level: str, column: Column) -> Column:
+    return Column(column.codes, [text and f"{level}={text}" for text in column.texts], is_trimmed=True)
+
+
+def _ancestors(items: Sequence[str], levels: Sequence[Column]) -> dict[str, tuple[str, ...]]:
+    if not levels:
+        return {}
+    codes, combinations = combine(levels)
+    paths = [tuple(filter(None, combination)) for combination in combinations]
+    # A category lies within those that are on every path through it.
+    within: dict[str, tuple[str, ...]] = {}
+    for path in paths:
+        for category in path:
+            within[category] = tuple(
+                other for other in within.get(category, path) if other in path and other != category
+            )
+    found = dict(zip(items, map(paths.__getitem__, codes.tolist()), strict=True)) | within
+    return {item: path for item, path in found.items() if path}
+
+
+def _objects(data: bytes) -> Sheet:
+    """JSON Lines as a table, with a column for each key. Numbers keep their digits."""
+    decode, objects = msgspec.json.Decoder(dict[str, Any], float_hook=str).decode, {}
+    for number, line in numbered_lines(data).items():
+        try:
+            objects[number] = decode(line)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"line {number}: {error}; each line must be one object") from None
+    keys = list(dict.fromkeys(key for found in objects.values() for key in found))
+    builder = SheetBuilder()
+    for number, found in objects.items():
+        builder.add_rows([((), number - 1), ((_text(found.get(key)) for key in keys), number)])
+    return replace(builder.build(), names=keys)
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else "" if value is None else msgspec.json.encode(value).decode()
