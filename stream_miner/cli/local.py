@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from stream_miner.cli.daemon import run_worker
 from stream_miner.cli.logs import set_up_logs
 from stream_miner.cli.options import FILES, MINING, WINDOWS, output_option, with_settings
 from stream_miner.cli.printing import print_record
@@ -29,7 +30,7 @@ log = logging.getLogger(__name__)
 def stack(data: Path | None, free_ports: bool, output: str) -> None:
     """Run a local Kafka and Redis on loopback until interrupted."""
     from stream_miner.local.stack import Stack
-    from stream_miner.service.daemon import stop_on_signals
+    from stream_miner.service.processes import stop_on_signals
 
     with Stack(data, free_ports) as servers:
         stop = stop_on_signals()
@@ -58,10 +59,11 @@ def demo(
 
     from stream_miner.engine.replay import warm_up
     from stream_miner.inputs.files import read_file
+    from stream_miner.local.ports import ANY_PORT, LOOPBACK
     from stream_miner.local.shop import shop_defaults
     from stream_miner.local.stack import Stack
-    from stream_miner.service import daemon
     from stream_miner.service.feed import feed, paced
+    from stream_miner.service.processes import stop_on_signals
 
     events = read_file(file, settings) if file else None
     # The file's columns have been read, and `feed` sends events in the default shape.
@@ -71,15 +73,16 @@ def demo(
     with ThreadPoolExecutor(3) as threads:
         compiled = threads.submit(warm_up)
         with Stack(free_ports=True) as servers:
-            settings = load(given | {"kafka": servers.kafka, "redis": servers.redis}, defaults)
+            places = {"kafka": servers.kafka, "redis": servers.redis, "http": f"{LOOPBACK}:{ANY_PORT}"}
+            settings = load(given | places, defaults)
             compiled.result()
             log.info("Try: stream-miner rules --redis %s    (Ctrl-C stops the demo)", servers.redis)
             quiet_logs()
             log.setLevel(logging.INFO)
-            stop = daemon.stop_on_signals()
+            stop = stop_on_signals()
             parts = _shop_checkouts(stop) if events is None else paced(events, rate, stop)
             jobs = (
-                threads.submit(daemon.run, settings, "all", False, stop, quiet_logs),
+                threads.submit(run_worker, settings, stop, quiet_logs, partial(log.info, "Live page: %s")),
                 threads.submit(feed, settings, parts),
             )
             timer = Timer(seconds or 0, stop.set)

@@ -57,8 +57,8 @@ def _too_large(scope: Scope, headers: dict[bytes, bytes]) -> Response | None:
         return _refusal(414, f"a URL may have at most {MOST_QUERY_BYTES:,} bytes", hang_up)
     if sum(len(name) + len(value) for name, value in scope["headers"]) > MOST_HEAD_BYTES:
         return _refusal(431, f"headers may have at most {MOST_HEAD_BYTES:,} bytes", hang_up)
-    if scope["method"] not in ("GET", "HEAD"):
-        return _refusal(405, "this API is read-only: use GET", hang_up | {"allow": "GET, HEAD"})
+    if scope["method"] != "GET":
+        return _refusal(405, "this API is read-only: use GET", hang_up | {"allow": "GET"})
     if headers.get(b"content-length", b"0") != b"0" or b"transfer-encoding" in headers:
         return _refusal(413, "a request may have no body", hang_up)
     return None

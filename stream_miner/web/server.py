@@ -1,7 +1,9 @@
 """Runs the HTTP server on a socket until it is told to stop. The framework loads only in `serve`."""
 
+import gc
 import logging
 import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event, Thread
 
@@ -17,19 +19,21 @@ log = logging.getLogger(__name__)
 def serve(settings: Settings, listener: socket.socket, stop: Event, monitor: Monitor, api: bool) -> None:
     """Without `api`, only probes and metrics."""
     import uvicorn
-    from fastapi import FastAPI
 
+    from stream_miner.web.app import probes_only, whole_api
     from stream_miner.web.connection import LimitedConnection
     from stream_miner.web.guard import Guard
-    from stream_miner.web.probes import add_probes
 
     on_loopback = is_loopback(listener.getsockname()[0])
     if api and not on_loopback and not settings.http_token:
         log.warning("%s is not on loopback: set http_token to serve the API and the page", settings.http)
         api = False
     log.info("%s at %s", "the page and the API are" if api else "probes and metrics are", url_of(listener))
-    app = FastAPI(openapi_url=None)
-    add_probes(app, monitor, lambda: None)
+    app = whole_api(settings, monitor, stop) if api else probes_only(monitor)
+    if api:
+        # No request should wait for a collection to walk the libraries, or 5 ms for a busy thread's turn.
+        gc.freeze()
+        sys.setswitchinterval(0.0002)
     server = uvicorn.Server(
         uvicorn.Config(
             Guard(app, settings.http_token, on_loopback),

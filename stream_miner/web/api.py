@@ -1,0 +1,163 @@
+"""The paths that serve rules. Each answer reads `Follower.served` once, so it comes from one update."""
+
+import asyncio
+import gzip
+from collections.abc import AsyncIterator, Iterator
+from itertools import islice
+from threading import Event
+
+import msgspec
+import numpy as np
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import HTMLResponse, StreamingResponse
+
+from stream_miner.mining.results import NamedRules
+from stream_miner.settings import Settings
+from stream_miner.times import SECOND_US
+from stream_miner.web import schemas
+from stream_miner.web.changes import picked
+from stream_miner.web.follower import Follower, Served
+from stream_miner.web.monitor import Monitor
+from stream_miner.web.page import Page
+from stream_miner.web.schemas import Query, documented
+from stream_miner.web.view import segments_of, view_of
+
+_JSON = "application/json"
+_RULES_AT_A_TIME = 500
+_TICK_S, _TICKS_BETWEEN_PINGS = 0.05, 300
+_RECOMMEND, _RULES, _VIEW = (
+    Query(schemas.RecommendQuery),
+    Query(schemas.RulesQuery),
+    Query(schemas.SegmentQuery),
+)
+_encode = msgspec.json.Encoder().encode
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+class Api:
+    def __init__(self, settings: Settings, follower: Follower, monitor: Monitor, stop: Event) -> None:
+        self._follower, self._monitor, self._stop = follower, monitor, stop
+        self._overdue_s = max(60, 2 * settings.slide.size / SECOND_US) if settings.slide.timed else 600
+        self._page = Page(settings.name)
+        self._building_view = asyncio.Lock()
+
+    def add_to(self, app: FastAPI) -> None:
+        app.get("/recommend", openapi_extra=documented(schemas.Recommendations, _RECOMMEND))(self.recommend)
+        app.get("/rules", openapi_extra=documented(schemas.Rules, _RULES))(self.rules)
+        app.get("/status", openapi_extra=documented(schemas.Status))(self.status)
+        app.get("/updates", response_class=EventStream, status_code=200)(self.updates)
+        app.get("/view", include_in_schema=False)(self.view)
+        app.get("/", response_class=HTMLResponse)(self.page)
+
+    async def recommend(self, request: Request) -> Response:
+        """The best items for a cart, best first. An unknown segment gets the answer for all baskets."""
+        query = _RECOMMEND.parse(request.scope["query_string"])
+        served = await self._served()
+        if served is None:
+            return _json(schemas.Recommendations(version=None, items=[]))
+        items = served.recommender.recommend(
+            query.item,
+            query.limit,
+            segment=query.segment or None,
+            exclude=query.exclude,
+            popular=query.popular,
+        )
+        version, stale = served.snapshot.summary.version, bool(self._follower.trouble())
+        return _json(schemas.Recommendations(version=version, stale=stale, items=items))
+
+    async def rules(self, request: Request) -> Response:
+        """The current rules, strongest first."""
+        query = _RULES.parse(request.scope["query_string"])
+        served = await self._served()
+        if served is None:
+            return _json(schemas.Rules(version=None, rules=[]))
+        rules = served.snapshot.segments[_known(query.segment, served)].rules
+        version, stale = served.snapshot.summary.version, bool(self._follower.trouble())
+        empty = _encode(schemas.Rules(version=version, stale=stale, rules=[]))
+        return StreamingResponse(_filled(empty, rules, query), media_type=_JSON)
+
+    async def status(self) -> Response:
+        """The last update's summary, its segments, the flow of baskets, and any reason to doubt the rules."""
+        served, flow = self._follower.served, self._monitor.flow()
+        stale = self._follower.trouble() or self._monitor.not_ready()
+        if not stale and (flow.get("update_age_seconds") or 0) > self._overdue_s:
+            stale = "no update has come for a while"
+        summary = served.snapshot.summary if served else None
+        segments = segments_of(served.snapshot) if served else []
+        return _json(schemas.Status(summary, segments, stale, **flow))
+
+    async def updates(self) -> Response:
+        """Server-sent events: the summary of the current update, then of each that is served after it."""
+        return EventStream(self._summaries(), headers={"x-accel-buffering": "no"})
+
+    async def page(self) -> Response:
+        """The live page."""
+        policy = f"{self._page.policy}; frame-ancestors 'none'"
+        return HTMLResponse(self._page.html(), headers={"content-security-policy": policy})
+
+    async def view(self, request: Request) -> Response:
+        query = _VIEW.parse(request.scope["query_string"])
+        served = await self._served()
+        if served is None:
+            return _json(None)
+        segment = query.segment if query.segment in served.snapshot.segments else None
+        async with self._building_view:
+            if segment not in served.views:
+                served.views[segment] = await run_in_threadpool(_compressed_view, served, segment)
+        if "gzip" not in request.headers.get("accept-encoding", ""):
+            return Response(await run_in_threadpool(gzip.decompress, served.views[segment]), media_type=_JSON)
+        return Response(served.views[segment], headers={"content-encoding": "gzip"}, media_type=_JSON)
+
+    async def _served(self) -> Served | None:
+        """None only if it is known that there is no update yet."""
+        while self._follower.is_loading():
+            await asyncio.sleep(_TICK_S)
+        served = self._follower.served
+        if served is None and (trouble := self._follower.trouble()):
+            raise HTTPException(503, trouble, {"retry-after": "1"})
+        return served
+
+    async def _summaries(self) -> AsyncIterator[bytes]:
+        sent, ticks = None, 0
+        while not self._stop.is_set():
+            summary = self._follower.served.snapshot.summary if self._follower.served else None
+            if summary and summary is not sent:
+                yield b"id: %d\ndata: %b\n\n" % (summary.version, _encode(summary))
+                sent = summary
+            elif ticks % _TICKS_BETWEEN_PINGS == 0:
+                # Proxies close a connection that says nothing.
+                yield b": ping\n\n"
+            ticks += 1
+            await asyncio.sleep(_TICK_S)
+
+
+def _json(answer: object) -> Response:
+    return Response(_encode(answer), media_type=_JSON)
+
+
+def _known(segment: str, served: Served) -> str | None:
+    if segment and segment not in served.snapshot.segments:
+        raise HTTPException(404, f"the window has no segment {segment!r}; /status lists them")
+    return segment or None
+
+
+def _filled(empty: bytes, rules: NamedRules, query: schemas.RulesQuery) -> Iterator[bytes]:
+    """The answer that ends in an empty list, with the rules put in a few at a time."""
+    if items := {item.strip() for item in query.item}:
+        held = np.fromiter((len(items.intersection(side)) for side in rules.sides), np.int64)
+        rules = picked(rules, np.flatnonzero(held[rules.antecedents] + held[rules.consequents] == len(items)))
+    chosen, separator = islice(rules, query.offset, query.offset + query.limit), b""
+    yield empty.removesuffix(b"]}")
+    while some := list(islice(chosen, _RULES_AT_A_TIME)):
+        yield separator + _encode(some)[1:-1]
+        separator = b","
+    yield b"]}"
+
+
+def _compressed_view(served: Served, segment: str | None) -> bytes:
+    view = view_of(served.snapshot, segment, served.changes[segment])
+    return gzip.compress(_encode(view | {"segments": segments_of(served.snapshot)}), compresslevel=1)

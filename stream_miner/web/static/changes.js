@@ -1,0 +1,28 @@
+// What appeared, vanished, rose and fell.
+
+const signedPercent = numbers({ style: "percent", signDisplay: "always", maximumSignificantDigits: 2 });
+
+function growth(ratio) {
+  if (ratio === undefined) return "new";
+  return ratio >= 2 ? times(ratio) : signedPercent(ratio - 1);
+}
+
+function drawChanges(rules, isLive) {
+  const hasTrend = Boolean(rules.trend);
+  const lists = { appeared: null, vanished: null, rose: "up", fell: "down" };
+  byId("changes").hidden = !isLive && !hasTrend;
+  for (const [kind, tone] of Object.entries(lists)) {
+    const lines = rules.view.changes[kind].map(({ rule, time, ratio }) => {
+      const note = tone ? element("small", { class: tone }, growth(ratio)) : element("small", {}, moment(time));
+      return element("li", { title: figuresOf(rule) }, element("span", {}, rules.words(rule)), note);
+    });
+    const list = byId(kind).querySelector("ol");
+    byId(kind).hidden = !isLive && !tone;
+    list.replaceChildren(...(lines.length ? lines : [element("li", { class: "quiet" }, "Nothing lately")]));
+    if (tone) byId(kind).querySelector("small").textContent = hasTrend ? "against the window" : "since last update";
+  }
+}
+
+function figuresOf({ count, support, confidence, lift }) {
+  return `${plural(count, "basket")}, support ${percent(support)}, confidence ${percent(confidence)}, lift ${times(lift)}`;
+}

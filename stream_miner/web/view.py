@@ -1,0 +1,41 @@
+"""One segment's rules as the page reads them: columns of numbers, with each item spelled once."""
+
+from itertools import chain
+from typing import Any
+
+from stream_miner.engine.saved import Snapshot
+from stream_miner.web.changes import Changes, picked
+
+MOST_RULES = 200_000
+
+
+def view_of(
+    snapshot: Snapshot, segment: str | None, changes: Changes, most: int = MOST_RULES
+) -> dict[str, Any]:
+    known = snapshot.segments[segment]
+    rules = picked(known.rules, known.rules.strongest_first()[:most])
+    number = {item: at for at, (item, _) in enumerate(known.popular)}
+    side_items = [number.setdefault(item, len(number)) for item in chain.from_iterable(rules.sides)]
+    _, count, antecedent_count, consequent_count = rules.integers
+    return {
+        "version": snapshot.summary.version,
+        "summary": known.summary,
+        "segment": segment,
+        "derived": snapshot.derived,
+        "items": list(number),
+        "names": {item: snapshot.names[item] for item in number if item in snapshot.names},
+        # So many of the first items are the popular ones, most first.
+        "popular": len(known.popular),
+        "side_lengths": list(map(len, rules.sides)),
+        "side_items": side_items,
+        "antecedents": rules.antecedents.tolist(),
+        "consequents": rules.consequents.tolist(),
+        "counts": count.tolist(),
+        "antecedent_counts": antecedent_count.tolist(),
+        "consequent_counts": consequent_count.tolist(),
+        "changes": changes,
+    }
+
+
+def segments_of(snapshot: Snapshot) -> list[str]:
+    return sorted(filter(None, snapshot.segments))
