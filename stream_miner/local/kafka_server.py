@@ -46,7 +46,8 @@ class KafkaServer(Server):
 
     def prepare(self) -> list[str]:
         java = [str(programs.java()), *_JVM_OPTIONS, "-cp", str(kafka_jars() / "*")]
-        (self.folder / "server.properties").write_text(self._properties())
+        properties = "".join(f"{name}={value}\n" for name, value in self.properties().items())
+        (self.folder / "server.properties").write_text(properties)
         if not (self.folder / "data" / "meta.properties").exists():
             cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
             arguments = ["format", f"--cluster-id={cluster_id}", "--config=server.properties"]
@@ -56,13 +57,13 @@ class KafkaServer(Server):
     def answers(self) -> bool:
         return kafka_answers(self.port)
 
-    def _properties(self) -> str:
+    def properties(self) -> dict[str, str]:
         clients, controller = f"{LOOPBACK}:{self.port}", f"{LOOPBACK}:{self._controller_port}"
         shared = {
             name.removeprefix("KAFKA_").lower().replace("_", "."): value
             for name, value in broker_environment().items()
         }
-        properties = shared | {
+        return shared | {
             "listeners": f"CLIENTS://{clients},CONTROLLER://{controller}",
             "advertised.listeners": f"CLIENTS://{clients}",
             # A static quorum is not written to disk, so the data can come back on other ports.
@@ -73,4 +74,3 @@ class KafkaServer(Server):
             "broker.session.timeout.ms": "3000",
             "broker.heartbeat.interval.ms": "500",
         }
-        return "".join(f"{name}={value}\n" for name, value in properties.items())

@@ -52,8 +52,13 @@ def _convert(name: str, value: object) -> Any:
                 raise ValueError("Expected a finite number")
         elif isinstance(value, os.PathLike):
             value = os.fspath(value)
+        elif name == "kafka_sasl" and isinstance(value, str):
+            # Kafka spells its mechanisms in capitals.
+            value = value.lower()
         elif hasattr(value, "item"):
             value = value.item()
         return msgspec.convert(value, field.type, strict=False)
     except ValueError as error:
+        if name in servers.NEVER_SHOWN:
+            raise InputError(f"{name} must be text in UTF-8") from None
         raise InputError(f"{name} cannot be {value!r}: {error}") from None

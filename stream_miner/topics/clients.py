@@ -9,14 +9,22 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka import errors as kafka
 
 from stream_miner.errors import InputError, UnavailableError
-from stream_miner.settings import Settings
+from stream_miner.settings import Settings, kafka_options
 from stream_miner.topics import workarounds
+from stream_miner.topics.network import Network, refusal
 
 workarounds.apply()
 
 TIMEOUT_S = 15
 # The shortest that a broker allows by default. A killed worker holds its partitions this long.
 SESSION_S = 6
+# Trying again cannot help.
+_MISCONFIGURED = (
+    kafka.KafkaConfigurationError,
+    kafka.InvalidSessionTimeoutError,
+    kafka.InvalidTransactionTimeoutError,
+    kafka.IncompatibleBrokerVersion,
+)
 
 
 def _shared(settings: Settings) -> dict[str, Any]:
@@ -29,13 +37,32 @@ def _shared(settings: Settings) -> dict[str, Any]:
     }
 
 
+def _security(settings: Settings) -> dict[str, Any]:
+    protocol = "SSL" if settings.kafka_tls else "PLAINTEXT"
+    return {
+        "security_protocol": f"SASL_{protocol}" if settings.kafka_sasl else protocol,
+        "ssl_cafile": settings.kafka_ca,
+        "ssl_certfile": settings.kafka_cert,
+        "ssl_keyfile": settings.kafka_key or None,
+        "ssl_password": settings.kafka_key_password,
+        "sasl_mechanism": settings.kafka_sasl and settings.kafka_sasl.upper(),
+        "sasl_plain_username": settings.kafka_username,
+        "sasl_plain_password": settings.kafka_password,
+    }
+
+
 def _connect(kind: Any, settings: Settings, options: dict[str, Any]) -> Any:
-    try:
-        return kind(**_shared(settings) | options)
-    except ValueError as error:
-        raise InputError(f"kafka must be host:port, not {settings.kafka!r} ({error})") from None
-    except kafka.KafkaError as error:
-        raise UnavailableError(f"Kafka does not answer at {settings.kafka}") from error
+    chosen = kafka_options.parse(settings.kafka_option)
+    options = options | {name: value for name, value in chosen.items() if name in kind.DEFAULT_CONFIG}
+    with kafka_errors(), Network(settings) as network:
+        return kind(kafka_client=network.open, **_shared(settings) | _security(settings) | options)
+
+
+class _Consumer(KafkaConsumer):  # type: ignore[misc]
+    def poll(self, *arguments: Any, **options: Any) -> Any:
+        """The client's own stays silent while a broker refuses it, as after a change of password."""
+        self._manager.raise_refusal()
+        return super().poll(*arguments, **options)
 
 
 def admin_client(settings: Settings) -> Any:
@@ -56,7 +83,7 @@ def consumer(settings: Settings, **options: Any) -> Any:
         "session_timeout_ms": SESSION_S * 1000,
         "heartbeat_interval_ms": 500,
     }
-    return _connect(KafkaConsumer, settings, defaults | options)
+    return _connect(_Consumer, settings, defaults | options)
 
 
 def producer(settings: Settings, **options: Any) -> Any:
@@ -119,7 +146,7 @@ def close_consumer(client: Any) -> None:
 def kafka_errors() -> Iterator[None]:
     try:
         yield
-    except (kafka.AuthorizationError, kafka.SaslAuthenticationFailedError) as error:
-        raise InputError(f"Kafka refused access: {error}") from None
+    except _MISCONFIGURED as error:
+        raise InputError(f"Kafka does not accept these settings: {error}") from None
     except kafka.KafkaError as error:
-        raise UnavailableError(f"Kafka failed: {error}") from error
+        raise refusal(error) or UnavailableError(f"Kafka failed: {error}") from error
