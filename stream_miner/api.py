@@ -8,6 +8,7 @@ from stream_miner.engine.miner import WindowMiner, mine_batch
 from stream_miner.engine.result import Result
 from stream_miner.errors import InputError
 from stream_miner.inputs.lists import ListReader
+from stream_miner.mining.catalogue import Catalogue
 from stream_miner.settings import Settings, load
 from stream_miner.windows.batch import Batch
 
@@ -15,7 +16,7 @@ from stream_miner.windows.batch import Batch
 def mine(baskets: Any, **settings: object) -> Result:
     """Mine lists of items, a data frame or an Arrow table. Keywords are settings: `min_support=0.01`."""
     loaded = load(settings)
-    return mine_batch(_as_batch(baskets, loaded, ListReader()), loaded)
+    return mine_batch(_as_batch(baskets, loaded, ListReader()), loaded, catalogue=_catalogue(loaded))
 
 
 class SlidingMiner:
@@ -25,22 +26,33 @@ class SlidingMiner:
         self._settings = load({"window": window, **settings})
         if self._settings.window.timed:
             raise InputError(f"SlidingMiner's window is a number of baskets, not a duration such as {window}")
-        self._miner = WindowMiner(self._settings)
+        self._miner = WindowMiner(self._settings, _catalogue(self._settings))
         self._lists, self._pushed = ListReader(), 0
 
     def push(self, baskets: Any) -> Result:
         """Add baskets, in any form that `mine` takes. They stay even if the budget refuses the window."""
         batch, miner = _as_batch(baskets, self._settings, self._lists), self._miner
-        names = miner.held.log.names
-        miner.held.add(Batch.numbered(batch.baskets, ids=batch.ids, first=self._pushed))
+        log = miner.baskets.whole.log
+        numbering, first = log.numbering, self._pushed
+        miner.add(Batch.numbered(batch.baskets, batch.times_us, batch.ids, first, batch.details))
         self._pushed += len(batch)
-        rows = miner.held.last(self._settings.window.size, np.ones(len(miner.held), np.bool_))
+        rows = miner.held.last(
+            self._settings.window.size, miner.held.winners(np.ones(len(miner.held), np.bool_))
+        )
         miner.move_to(rows)
         miner.keep(rows)
-        if miner.held.log.names is not names:
+        if log.numbering != numbering:
             # The log has forgotten the items that left, and the reader would bring them all back.
             self._lists = ListReader()
         return miner.mine_or_refuse()
+
+
+def _catalogue(settings: Settings) -> Catalogue | None:
+    if not settings.catalogue:
+        return None
+    from stream_miner.inputs.catalogue import read_catalogue
+
+    return read_catalogue(settings)
 
 
 def _as_batch(baskets: Any, settings: Settings, lists: ListReader) -> Batch:

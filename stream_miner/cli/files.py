@@ -3,12 +3,21 @@
 import logging
 import sys
 import time
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
-import msgspec
+from msgspec.structs import replace
 
+from stream_miner.cli.findings import (
+    RULE_KINDS,
+    find_option,
+    found_in,
+    only_option,
+    print_findings,
+    segment_option,
+)
 from stream_miner.cli.options import (
     FILES,
     MINING,
@@ -18,7 +27,7 @@ from stream_miner.cli.options import (
     output_option,
     with_settings,
 )
-from stream_miner.cli.printing import ITEMSET_COLUMNS, RULE_COLUMNS, print_rows, print_table
+from stream_miner.cli.printing import print_table
 from stream_miner.errors import InputError
 from stream_miner.settings import STREAM_DEFAULTS, Settings
 from stream_miner.times import HOUR_US, NO_TIME
@@ -31,43 +40,66 @@ log = logging.getLogger(__name__)
 
 @click.command()
 @file_argument
-@click.option("--find", type=click.Choice(["rules", "itemsets", "closed", "maximal"]), default="rules")
+@find_option
 @click.option(
     "--explain", is_flag=True, help="Count with the hash tree, and show each pass on standard error."
 )
+@click.option(
+    "--report", type=click.Path(dir_okay=False, path_type=Path), help="Also write a page to this file."
+)
+@segment_option
+@only_option
 @output_option
 @limit_option
 @with_settings(*MINING, *FILES)
-def mine(settings: Settings, file: Path, find: str, explain: bool, output: str, limit: int | None) -> None:
+def mine(
+    settings: Settings,
+    file: Path,
+    find: str,
+    explain: bool,
+    report: Path | None,
+    segment: str | None,
+    only: tuple[str, ...],
+    output: str,
+    limit: int | None,
+) -> None:
     """Mine one file. Needs no servers."""
+    from stream_miner.inputs.catalogue import read_catalogue
     from stream_miner.inputs.files import read_file
 
-    batch = read_file(file, settings).as_batch()
+    catalogue, batch = read_catalogue(settings), read_file(file, settings).as_batch()
 
     from stream_miner.engine.miner import mine_batch
-    from stream_miner.mining.results import Itemset, Rule
 
     if explain:
-        settings = msgspec.structs.replace(settings, counter="hash-tree")
-    result = mine_batch(batch, settings, with_rules=find == "rules")
+        settings = replace(settings, counter="hash-tree")
+    if find == "substitutes":
+        settings = replace(settings, substitutes=True, trend=None)
+    whole = mine_batch(batch, settings, find in RULE_KINDS, catalogue)
+    if segment is not None and segment not in whole.segments:
+        raise InputError(f"no basket has segment {segment!r}; --segment-field names the column of segments")
+    results = [whole, *whole.segments.values()] if segment is None else [whole.segments[segment]]
     if explain:
-        _explain(result)
-    found = getattr(result, find)
-    what = find if find in ("rules", "itemsets") else f"{find} itemsets"
-    baskets, items = result.baskets, result.passes[0].joined
-    log.info(f"{len(found):,} {what} at count {result.min_count:,} in {baskets:,} baskets of {items:,} items")
-    if not len(found):
-        log.info(_why_nothing(result, settings))
-    kind, columns = (Rule, RULE_COLUMNS) if find == "rules" else (Itemset, ITEMSET_COLUMNS)
-    print_rows(found, kind, columns, output, limit)
+        _explain(results[0])
+    groups = [found_in(result, find) for result in results]
+    _tell(results[0], groups, find)
+    if report:
+        from stream_miner.web.report import write_report
+
+        write_report(report, whole.snapshot(), catalogue)
+    print_findings(groups, find, only, output, limit)
 
 
-def _why_nothing(result: "Result", settings: Settings) -> str:
-    if not len(result.itemsets):
-        return f"the best count of any item is {result.best_item_count:,}: lower min_support or min_count"
-    if len(result.itemsets) == result.passes[0].level.size:
-        return "no two items reach that count together: lower min_support or min_count"
-    return f"no rule reaches confidence {settings.min_confidence}: lower min_confidence"
+def _tell(result: "Result", groups: list[Any], find: str) -> None:
+    what = f"{find} itemsets" if find in ("closed", "maximal") else find
+    found, *in_segments = map(len, groups)
+    log.info(
+        f"{found:,} {what} at count {result.min_count:,} in {result.baskets:,} baskets "
+        f"of {result.passes[0].joined:,} items"
+        + (f", and {sum(in_segments):,} in {len(in_segments):,} segments" if in_segments else "")
+    )
+    if not found:
+        log.info(result.hint)
 
 
 def _explain(result: "Result") -> None:
@@ -84,26 +116,34 @@ def _explain(result: "Result") -> None:
 
 @click.command()
 @file_argument
+@only_option
 @output_option
 @with_settings(*WINDOWS, *MINING, *FILES, defaults=STREAM_DEFAULTS)
-def replay(settings: Settings, file: Path, output: str) -> None:
+def replay(settings: Settings, file: Path, only: tuple[str, ...], output: str) -> None:
     """Run a timed file through windows, and print what `watch` would. Needs no servers."""
     import numpy as np
 
     from stream_miner.cli.updates import UpdatePrinter
     from stream_miner.engine import replay as replaying
     from stream_miner.engine.records import rule_records
+    from stream_miner.inputs.catalogue import read_catalogue
     from stream_miner.inputs.files import read_file
 
+    catalogue = read_catalogue(settings)
     events, now_us = read_file(file, settings).in_time_order(), time.time_ns() // 1000
     if settings.window.timed and len(events) and (events.times_us == NO_TIME).all():
         raise InputError(f"{file} has no times: set --time-field, or make --window a number of baskets")
     if future := np.count_nonzero(events.times_us > now_us + HOUR_US):
         log.warning("left out %d basket(s) stamped over an hour from now, as the daemon would", future)
         events = events.take(np.flatnonzero(events.times_us <= now_us + HOUR_US))
-    printer = UpdatePrinter(output)
-    for update in replaying.replay(events.as_batch(now_us), settings):
-        summary, changes = update.summary, update.changes
-        added = rule_records(changes.added.take(changes.added.strongest_first()), "added", summary)
-        updated = rule_records(changes.updated, "updated", summary)
-        printer.print(summary, added, updated, changes.removed, summary.added)
+    printer = UpdatePrinter(output, only)
+    for update in replaying.replay(events.as_batch(now_us), settings, catalogue):
+        summary, summaries = update.summary, [part.summary for part in update.parts]
+        changes = [part.changes for part in sorted(update.parts, key=lambda part: part.summary.segment or "")]
+        added = (
+            rule_records(each.added.take(each.added.strongest_first()), "added", summary) for each in changes
+        )
+        updated = (rule_records(each.updated, "updated", summary) for each in changes)
+        removed = [key for each in changes for key in each.removed]
+        count = sum(each.added for each in summaries)
+        printer.print(summaries, chain.from_iterable(added), chain.from_iterable(updated), removed, count)

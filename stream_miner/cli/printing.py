@@ -3,7 +3,7 @@
 import csv
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import click
@@ -12,47 +12,81 @@ import msgspec
 _TABLE_ROWS = 30
 _encode = msgspec.json.Encoder().encode
 _encode_lines = msgspec.json.Encoder().encode_lines
+_TREND_FIELDS = ("baskets", "count", "ratio", "direction")
+_ARROWS = {"rising": "↑", "falling": "↓", "steady": " "}
 
+# A cell that is blank in every row takes its column with it.
 Columns = Mapping[str, Callable[[Any], str]]
 
 
-def spell(items: Sequence[str]) -> str:
+def spell(items: Sequence[str], names: Mapping[str, str] | None = None) -> str:
     """Items for a terminal. One that could be taken for two, or for a control sequence, is quoted."""
-    return ", ".join(item if item.isprintable() and "," not in item else repr(item) for item in items)
+    shown = (f"{names[item]} ({item})" if names and item in names else item for item in items)
+    return ", ".join(item if item.isprintable() and "," not in item else repr(item) for item in shown)
+
+
+def spell_trend(trend: Any) -> str:
+    ratio = f"{trend.ratio:.2f}x" if trend.ratio is not None else "new" if trend.count else "-"
+    return f"{ratio} {_ARROWS[trend.direction]}"
 
 
 RULE_COLUMNS: Columns = {
-    "antecedent": lambda rule: spell(rule.antecedent),
-    "consequent": lambda rule: spell(rule.consequent),
+    "segment": lambda rule: spell([rule.segment]) if rule.segment else "",
+    "antecedent": lambda rule: spell(rule.antecedent, rule.names),
+    "consequent": lambda rule: spell(rule.consequent, rule.names),
     "count": lambda rule: f"{rule.count:,}",
     "support": lambda rule: f"{rule.support:.2%}",
     "confidence": lambda rule: f"{rule.confidence:.1%}",
     "lift": lambda rule: f"{rule.lift:.2f}",
+    "trend": lambda rule: spell_trend(rule.trend) if rule.trend else "",
+    "since": lambda rule: rule.since or "",
 }
 ITEMSET_COLUMNS: Columns = {
-    "items": lambda itemset: spell(itemset.items),
+    "segment": RULE_COLUMNS["segment"],
+    "items": lambda itemset: spell(itemset.items, itemset.names),
     "count": RULE_COLUMNS["count"],
     "support": RULE_COLUMNS["support"],
 }
+
+
+def rule_columns(by: str) -> Columns:
+    """With the measure that orders the rules."""
+    return {**RULE_COLUMNS, by: RULE_COLUMNS.get(by, lambda rule: _decimal(getattr(rule, by)))}
+
+
+def _decimal(value: float | None) -> str:
+    return "inf" if value is None else f"{value:.4g}"
 
 
 def print_rows(
     rows: Any, kind: type[msgspec.Struct], columns: Columns, output: str, limit: int | None = None
 ) -> None:
     """`rows` has a length, and yields structs of `kind`."""
-    limit = (_TABLE_ROWS if limit is None and output == "table" else limit) or len(rows)
-    shown = islice(rows, limit)
+    print_groups([rows], kind, columns, output, limit)
+
+
+def print_groups(
+    groups: Sequence[Any], kind: type[msgspec.Struct], columns: Columns, output: str, limit: int | None
+) -> None:
+    """The limit holds for each group. A table shows only the best few of each of several."""
+    if limit is None and output == "table":
+        limit = max(3, _TABLE_ROWS // max(1, sum(map(bool, map(len, groups)))))
+    shown = chain.from_iterable(islice(rows, limit or None) for rows in groups if len(rows))
     if output == "json":
         print_json(shown)
     elif output == "csv":
-        print_csv([kind.__struct_fields__])
-        print_csv(map(msgspec.structs.astuple, shown))
-    elif len(rows):
-        print_table(list(columns), ([cell(row) for cell in columns.values()] for row in shown))
-        if limit < len(rows):
-            click.echo(
-                f"… and {len(rows) - limit:,} more; --limit 0, or --output json or csv, prints them all"
-            )
+        fields = csv_fields(kind.__struct_fields__)
+        print_csv([fields])
+        print_csv(csv_row(msgspec.structs.asdict(row), fields) for row in shown)
+    elif cells := [[cell(row) for cell in columns.values()] for row in shown]:
+        used = [
+            (name, column)
+            for name, column in zip(columns, zip(*cells, strict=True), strict=True)
+            if any(column)
+        ]
+        print_table([name for name, _ in used], zip(*(column for _, column in used), strict=True))
+        if more := sum(map(len, groups)) - len(cells):
+            click.echo(f"… and {more:,} more; --limit 0, or --output json or csv, prints them all")
 
 
 def print_json(objects: Iterable[object]) -> None:
@@ -62,13 +96,28 @@ def print_json(objects: Iterable[object]) -> None:
     sys.stdout.buffer.flush()
 
 
+def csv_fields(fields: Iterable[str]) -> list[str]:
+    """A trend takes a column for each of its parts."""
+    parts = ([f"trend_{part}" for part in _TREND_FIELDS] if name == "trend" else [name] for name in fields)
+    return list(dict.fromkeys(chain.from_iterable(parts)))
+
+
+def csv_row(record: dict[str, Any], fields: Sequence[str]) -> Iterable[object]:
+    if trend := record.get("trend"):
+        record |= {f"trend_{part}": getattr(trend, part) for part in _TREND_FIELDS}
+    return map(record.get, fields)
+
+
 def print_csv(rows: Iterable[Iterable[object]]) -> None:
-    """Items go as a JSON list in one cell, which keeps them apart and is no formula to a spreadsheet."""
-    nested = (tuple, list, dict)
-    csv.writer(sys.stdout, lineterminator="\n").writerows(
-        [_encode(cell).decode() if isinstance(cell, nested) else cell for cell in row] for row in rows
-    )
+    csv.writer(sys.stdout, lineterminator="\n").writerows(map(_csv_cell, row) for row in rows)
     sys.stdout.flush()
+
+
+def _csv_cell(cell: object) -> object:
+    """Items go as a JSON list, which keeps them apart. Nothing begins as a spreadsheet's formula does."""
+    if isinstance(cell, str):
+        return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+    return _encode(cell).decode() if isinstance(cell, tuple | list | dict | msgspec.Struct) else cell
 
 
 def print_record(record: Mapping[str, object], output: str) -> None:
@@ -90,7 +139,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], file: Any 
         console.width = 10_000
     table = Table(box=None, pad_edge=False)
     for name in header:
-        is_text = name in ("antecedent", "consequent", "items", "hash tree")
+        is_text = name in ("segment", "antecedent", "consequent", "item", "items", "rule", "hash tree")
         table.add_column(name, justify="left" if is_text else "right", overflow="fold", no_wrap=not is_text)
     for row in rows:
         table.add_row(*row)

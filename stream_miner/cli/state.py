@@ -1,14 +1,20 @@
 """Commands that read or forget what is in Redis: `rules`, `count`, `status` and `reset`."""
 
 import logging
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import click
 import msgspec
 
+from stream_miner.cli.findings import find_option, found_in, only_option, print_findings, segment_option
 from stream_miner.cli.options import KAFKA, REDIS, limit_option, output_option, with_settings
-from stream_miner.cli.printing import ITEMSET_COLUMNS, RULE_COLUMNS, print_record, print_rows
-from stream_miner.errors import InputError, StreamMinerError
+from stream_miner.cli.printing import ITEMSET_COLUMNS, Columns, print_record, print_rows, spell
+from stream_miner.errors import InputError
 from stream_miner.settings import Settings
+
+if TYPE_CHECKING:
+    from stream_miner.mining.results import NamedRules
 
 log = logging.getLogger(__name__)
 
@@ -19,47 +25,75 @@ class _Count(msgspec.Struct):
     support: float
     baskets: int
     version: int
+    segment: str | None
 
 
-def _no_window(settings: Settings) -> str:
-    return f"Redis holds no window of {settings.name} yet; `stream-miner status` shows how far the daemon is"
+_COUNT_COLUMNS: Columns = {**ITEMSET_COLUMNS, "items": lambda row: spell(row.items)}
 
 
 @click.command()
+@find_option
+@segment_option
+@only_option
 @output_option
 @limit_option
-@with_settings(*REDIS)
-def rules(settings: Settings, output: str, limit: int | None) -> None:
-    """Print the current rules, strongest first."""
-    from stream_miner.mining.results import Rule
+@with_settings(*REDIS, "by", "catalogue")
+@click.pass_obj
+def rules(
+    given: dict[str, object],
+    settings: Settings,
+    find: str,
+    segment: str | None,
+    only: tuple[str, ...],
+    output: str,
+    limit: int | None,
+) -> None:
+    """Print the current rules, strongest first, or find something else in the current window."""
+    from stream_miner.service.window import mine_window
+
+    if find == "rules":
+        groups = _current_rules(settings, segment)
+        if "by" in given:
+            groups = [replace(each, order=each.order._replace(by=settings.by)) for each in groups]
+    else:
+        summary, result = mine_window(settings, segment, substitutes=find == "substitutes")
+        log.info("%s", summary)
+        groups = [found_in(result, find)]
+    print_findings(groups, find, only, output, limit)
+
+
+def _current_rules(settings: Settings, segment: str | None) -> list["NamedRules"]:
+    from stream_miner.service.window import no_window
     from stream_miner.store.store import Store
 
     with Store(settings) as store:
-        summary, current = store.current.rules() or (None, [])
-    log.info("%s", summary or _no_window(settings))
-    print_rows(current, Rule, RULE_COLUMNS, output, limit)
+        snapshot = store.current.snapshot()
+    if snapshot is None:
+        log.info(no_window(settings))
+        return []
+    if segment not in snapshot.segments:
+        raise InputError(f"the window has no basket of segment {segment!r}")
+    summary = snapshot.segments[segment].summary
+    log.info("%s%s", summary, f"; {summary.hint}" if summary.hint else "")
+    return [part.rules for name, part in snapshot.segments.items() if segment in (None, name)]
 
 
 @click.command()
 @click.argument("items", nargs=-1, required=True)
+@segment_option
 @output_option
-@with_settings(*REDIS)
-def count(settings: Settings, items: tuple[str, ...], output: str) -> None:
+@with_settings(*REDIS, "catalogue")
+def count(settings: Settings, items: tuple[str, ...], segment: str | None, output: str) -> None:
     """Count the current window's baskets that hold all these items."""
-    from stream_miner.store.lookup import count_itemset
-    from stream_miner.store.store import Store
+    from stream_miner.service.window import count_itemset
 
     names = {item.strip() for item in items} - {""}
     if not names:
         raise InputError("name at least one item that is not blank")
-    with Store(settings) as store:
-        found = count_itemset(store, names)
-    if found is None:
-        raise StreamMinerError(_no_window(settings))
-    summary, held_by = found
+    summary, baskets, held_by = count_itemset(settings, names, segment)
     log.info("%s", summary)
-    row = _Count(sorted(names), held_by, held_by / max(1, summary.baskets), summary.baskets, summary.version)
-    print_rows([row], _Count, ITEMSET_COLUMNS, output)
+    row = _Count(sorted(names), held_by, held_by / max(1, baskets), baskets, summary.version, segment)
+    print_rows([row], _Count, _COUNT_COLUMNS, output)
 
 
 @click.command()

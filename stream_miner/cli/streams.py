@@ -7,6 +7,7 @@ from threading import Event
 
 import click
 
+from stream_miner.cli.findings import only_option
 from stream_miner.cli.options import (
     FILES,
     file_argument,
@@ -36,24 +37,32 @@ def feed(settings: Settings, file: Path, rate: float | None) -> None:
 
 @click.command()
 @click.option("--once", is_flag=True, help="Print the current rules, and exit.")
+@only_option
 @output_option
 @with_settings("kafka", "output_topic")
-def watch(settings: Settings, once: bool, output: str) -> None:
+def watch(settings: Settings, once: bool, only: tuple[str, ...], output: str) -> None:
     """Print the current rules, then each update."""
     from stream_miner.service.daemon import stop_on_signals
 
-    print_updates(settings, output, stop_on_signals().is_set, once)
+    print_updates(settings, output, stop_on_signals().is_set, once, only)
 
 
-def print_updates(settings: Settings, output: str, stopped: Callable[[], bool], once: bool = False) -> None:
+def print_updates(
+    settings: Settings,
+    output: str,
+    stopped: Callable[[], bool],
+    once: bool = False,
+    only: tuple[str, ...] = (),
+) -> None:
     from stream_miner.cli.updates import UpdatePrinter
     from stream_miner.topics.subscriber import follow
 
-    printer = UpdatePrinter(output)
+    printer = UpdatePrinter(output, only)
     for update in follow(settings, stopped):
         added = sorted(
-            update.added, key=lambda rule: (-rule.lift, -rule.count, rule.antecedent, rule.consequent)
+            update.added,
+            key=lambda rule: (rule.segment or "", -rule.lift, -rule.count, rule.antecedent, rule.consequent),
         )
-        printer.print(update.summary, added, update.updated, update.removed, len(added))
+        printer.print([*update.segments, update.summary], added, update.updated, update.removed, len(added))
         if once:
             return

@@ -11,8 +11,9 @@ from itertools import chain, pairwise
 import numpy as np
 
 from stream_miner.mining.baskets import Flags, Int64s, starts_of
+from stream_miner.mining.itemsets import Items
 from stream_miner.mining.measures import Floats
-from stream_miner.mining.results import Items, NamedRules
+from stream_miner.mining.results import NamedRules
 
 # A rule must overcome this many imagined failures, so 3 of 3 ranks below 300 of 600.
 _DOUBT = 20

@@ -1,16 +1,16 @@
 """The engine: batches in, updates out. The caller says when the stream is behind, idle or quiet."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from stream_miner.engine.miner import WindowMiner
-from stream_miner.engine.records import Changes, Summary
-from stream_miner.engine.result import Result
+from stream_miner.engine.records import Summary
 from stream_miner.engine.saved import SavedCounts
+from stream_miner.engine.standing import MinedUpdate, StandingRules
 from stream_miner.engine.written import WrittenRules
-from stream_miner.mining.results import NamedRules
+from stream_miner.mining.catalogue import Catalogue
 from stream_miner.settings import Settings
 from stream_miner.times import END_OF_TIME, NO_TIME, format_time
 from stream_miner.windows.batch import Batch
@@ -22,20 +22,11 @@ from stream_miner.windows.schedule import Window
 
 
 @dataclass(frozen=True)
-class MinedUpdate:
-    summary: Summary
-    changes: Changes
-    rules: NamedRules
-    # The same rules as subscribers hold them, which `min_change` can leave behind.
-    written: NamedRules
-    result: Result
-
-
-@dataclass(frozen=True)
 class Takeover:
     """What earlier miners left behind."""
 
-    written: WrittenRules
+    # By segment.
+    written: Mapping[str | None, WrittenRules]
     # The highest version seen anywhere, aborted ones too.
     version: int = 0
     summary: Summary | None = None
@@ -49,12 +40,17 @@ class Takeover:
 
 class Engine:
     def __init__(
-        self, settings: Settings, partitions: Iterable[int], takeover: Takeover | None = None
+        self,
+        settings: Settings,
+        partitions: Iterable[int],
+        takeover: Takeover | None = None,
+        catalogue: Catalogue | None = None,
     ) -> None:
-        takeover = takeover or Takeover(WrittenRules())
-        self._settings, self._written, self._version = settings, takeover.written, takeover.version
+        takeover = takeover or Takeover({})
+        self._settings, self._version = settings, takeover.version
+        self._standing = StandingRules(takeover.written, settings.min_change)
         self._resuming, self._saved = takeover.summary, takeover.counts
-        self._miner = WindowMiner(settings, self._saved.names if self._saved else ())
+        self._miner = WindowMiner(settings, catalogue, self._saved.names if self._saved else ())
         timed = settings.window.timed
         self._schedule = (TimeSchedule if timed else CountSchedule)(settings, self._miner.held)
         self.clock = Clock(partitions, stray_us=settings.window.size if timed else END_OF_TIME // 2)
@@ -80,6 +76,8 @@ class Engine:
 
     def add(self, batch: Batch) -> None:
         self.clock.observe(batch)
+        if self._schedule.wants(batch):
+            self._miner.add(batch)
         self._schedule.add(batch)
         if not self._resuming:
             self._too_late += int(np.count_nonzero(batch.times_us < self.floor_us))
@@ -99,14 +97,15 @@ class Engine:
         if window is None:
             self._last_published.forget()
             return None
-        self._miner.last_count = last.min_count
+        whole = self._miner.baskets.whole
+        whole.last_count = last.min_count
         self._move_to(window)
-        if saved and self._miner.counts.baskets == last.baskets:
-            self._miner.counts.restore(saved.names, saved.item_counts, saved.passes[1:])
+        if saved and whole.counts.baskets == last.baskets:
+            whole.counts.restore(saved.names, saved.item_counts, saved.passes[1:])
         update = self._mine(window)
-        if not update.changes and _says_the_same(update.summary, last):
+        if not update.records and _says_the_same(update.summary, last):
             self._version -= 1
-            return replace(update, summary=last)
+            return update.as_repeat_of(last)
         return update
 
     def closed_updates(self, behind: bool = False) -> Iterator[MinedUpdate]:
@@ -129,9 +128,11 @@ class Engine:
 
     def counts_of(self, update: MinedUpdate) -> SavedCounts:
         """For the newest update only."""
-        counts = self._miner.counts
+        counts = self._miner.baskets.whole.counts
         item_counts = counts.item_counts.copy()
-        names = np.where(item_counts, np.array(counts.log.names[: len(item_counts)], object), "").tolist()
+        names = counts.log.names[: len(item_counts)]
+        for item in np.flatnonzero(item_counts == 0).tolist():
+            names[item] = ""
         passes = [each.candidates for each in update.result.passes if each.candidates is not None]
         return SavedCounts(names, item_counts, passes)
 
@@ -141,41 +142,28 @@ class Engine:
         return self._mine(window)
 
     def _move_to(self, window: Window) -> None:
-        self._miner.move_to(window.rows)
+        self._miner.move_to(window.rows, window.end_us)
         self._last_published.become(window.rows)
 
     def _mine(self, window: Window) -> MinedUpdate:
-        settings, schedule = self._settings, self._schedule
-        result = self._miner.mine_within_budget()
-        rules = result.rules.named()
-        changes = self._written.replace(rules, settings.min_change)
+        schedule = self._schedule
         self._version += 1
         offsets = dict.fromkeys(self.clock.times_us(), 0) | schedule.offsets()
         complete = window.start_us > schedule.lost_until_us
-        summary = Summary(
-            version=self._version,
-            final=window.final,
-            window_start=format_time(window.start_us),
-            window_end=format_time(window.end_us),
-            window=str(settings.window),
-            baskets=result.baskets,
-            min_count=result.min_count,
-            min_count_raised=result.min_count > settings.count_for(result.baskets),
-            rules=len(rules),
-            added=len(changes.added),
-            updated=len(changes.updated),
-            removed=len(changes.removed),
-            too_late=self._too_late,
-            max_length=settings.max_length,
-            complete=complete,
-            lost_until=None if complete else format_time(schedule.lost_until_us),
-            offsets={
-                settings.input_topic: {str(partition): offsets[partition] for partition in sorted(offsets)}
-            },
-            closed_until=None if schedule.closed_end_us is None else format_time(schedule.closed_end_us),
-        )
+        stamp = {
+            "version": self._version,
+            "final": window.final,
+            "window_start": format_time(window.start_us),
+            "window_end": format_time(window.end_us),
+            "window": str(self._settings.window),
+            "too_late": self._too_late,
+            "complete": complete,
+            "lost_until": None if complete else format_time(schedule.lost_until_us),
+            "offsets": {self._settings.input_topic: {str(each): offsets[each] for each in sorted(offsets)}},
+            "closed_until": None if schedule.closed_end_us is None else format_time(schedule.closed_end_us),
+        }
         self._too_late = 0
-        return MinedUpdate(summary, changes, rules, self._written.rules, result)
+        return self._standing.update(self._miner.mine_within_budget(), stamp, window.end_us)
 
     def _trim(self) -> None:
         needed = self._schedule.needed()

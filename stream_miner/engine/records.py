@@ -1,13 +1,15 @@
 """What is published: rule records, summaries, and their bytes. Loads no kernel."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from stream_miner.mining.results import Items, NamedRules, Rule
+from stream_miner.mining.itemsets import Items
+from stream_miner.mining.results import NamedRules, Rule
 from stream_miner.times import NO_TIME, to_microseconds
 
 Record = TypeVar("Record")
@@ -23,7 +25,10 @@ class RuleKey(msgspec.Struct, frozen=True, gc=False):
         return cls(rule.segment, rule.antecedent, rule.consequent)
 
 
-class RuleRecord(Rule, frozen=True, gc=False):
+Keyed = TypeVar("Keyed", bound=Rule | RuleKey)
+
+
+class RuleRecord(Rule, frozen=True, gc=False, kw_only=True):
     """A rule as it was last written."""
 
     change: Literal["added", "updated"]
@@ -55,6 +60,10 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     complete: bool
     offsets: dict[str, dict[str, int]]
     last_offset: int | None = None
+    # Where all baskets together give no rule: why, and which threshold would give some.
+    hint: str | None = None
+    # Items that begin with one of these are categories or dimensions.
+    derived: tuple[str, ...] = ()
     # Events up to this time may have been lost, so a window that starts later is complete.
     lost_until: str | None = None
     # For a miner that takes over: how far windows have closed, who mined, and in which topic the offsets lie.
@@ -70,7 +79,8 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
             f"{self.too_late:,} too late": self.too_late,
         }
         return (
-            f"version {self.version}: {self.window_start} to {self.window_end}, {self.baskets:,} baskets, "
+            f"version {self.version}{'' if self.segment is None else f', segment {self.segment!r}'}: "
+            f"{self.window_start} to {self.window_end}, {self.baskets:,} baskets, "
             f"{self.rules:,} rules at count {self.min_count:,} "
             f"(+{self.added:,} ~{self.updated:,} -{self.removed:,})"
         ) + "".join(f", {note}" for note, applies in notes.items() if applies)
@@ -118,13 +128,24 @@ class Changes:
 def rule_records(
     rules: NamedRules, change: Literal["added", "updated"], summary: Summary
 ) -> Iterator[RuleRecord]:
-    stamp = change, summary.version, summary.window_start, summary.window_end
-    return (RuleRecord(None, *fields, *stamp) for fields in rules.rows())  # type: ignore[call-arg]
+    segment, version, start, end = rules.segment, summary.version, summary.window_start, summary.window_end
+    for fields in rules.rows() if len(rules) else ():
+        yield RuleRecord(segment, *fields, change=change, version=version, window_start=start, window_end=end)
 
 
-ALL_BASKETS_KEY = b'{"segment":null}'
 encode_key = msgspec.json.Encoder().encode
 ENCODERS = {"json": msgspec.json.Encoder().encode, "msgpack": msgspec.msgpack.Encoder().encode}
+
+
+def by_segment(records: Iterable[Keyed]) -> defaultdict[str | None, list[Keyed]]:
+    groups = defaultdict(list)
+    for record in records:
+        groups[record.segment].append(record)
+    return groups
+
+
+def summary_key(segment: str | None) -> bytes:
+    return encode_key({"segment": segment})
 
 
 def is_json(data: bytes) -> bool:

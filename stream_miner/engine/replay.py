@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stream_miner.engine.engine import Engine, MinedUpdate
+from stream_miner.engine.engine import Engine
+from stream_miner.engine.standing import MinedUpdate
 from stream_miner.mining.baskets import Baskets
+from stream_miner.mining.catalogue import Catalogue
 from stream_miner.settings import Settings, load
 from stream_miner.times import SECOND_US
 from stream_miner.windows.batch import Batch
@@ -13,8 +15,8 @@ from stream_miner.windows.batch import Batch
 _EVENTS_AT_A_TIME = 5_000
 
 
-def replay(events: Batch, settings: Settings) -> Iterator[MinedUpdate]:
-    engine = Engine(settings, [events.partition])
+def replay(events: Batch, settings: Settings, catalogue: Catalogue | None = None) -> Iterator[MinedUpdate]:
+    engine = Engine(settings, [events.partition], catalogue=catalogue)
     for first in range(events.first_offset, events.next_offset, _EVENTS_AT_A_TIME):
         engine.add(events.between(first, first + _EVENTS_AT_A_TIME))
         yield from engine.closed_updates(behind=True)

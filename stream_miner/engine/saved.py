@@ -25,12 +25,15 @@ class Snapshot:
     segments: Mapping[str | None, SegmentRules]
     # The display names of those items in the rules and among the popular that have one.
     names: Mapping[str, str]
-    # Categories and dimensions begin with one of these, as with "weekday=". They are not for sale.
-    derived: tuple[str, ...] = ()
 
     @property
     def summary(self) -> Summary:
         return self.segments[None].summary
+
+    @property
+    def derived(self) -> tuple[str, ...]:
+        """Categories and dimensions begin with one of these, as with "weekday=". They are not for sale."""
+        return self.summary.derived
 
 
 @dataclass(frozen=True)

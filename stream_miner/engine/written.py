@@ -1,13 +1,16 @@
-"""The rules as subscribers hold them, and what the next window changes."""
+"""One segment's rules as subscribers hold them, and what the next window changes."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
 from stream_miner.engine.records import Changes, RuleKey
 from stream_miner.mining.baskets import Flags, Int64s
-from stream_miner.mining.measures import measures
+from stream_miner.mining.measures import measure
 from stream_miner.mining.results import NamedRules
+
+_WATCHED = ("support", "confidence", "lift", "interest", "leverage", "conviction")
 
 
 class WrittenRules:
@@ -16,29 +19,39 @@ class WrittenRules:
         self.rules = rules or NamedRules.of([])
         self._doubtful = {(key.antecedent, key.consequent) for key in doubtful}
 
-    def replace(self, rules: NamedRules, min_change: float) -> Changes:
+    def replace(self, rules: NamedRules, min_change: float, end_us: int) -> tuple[NamedRules, Changes]:
+        """Gives the rules with the time since which each has held, and how they differ from the last."""
         old = self.rules
         position = _positions(old, rules)
-        stays = position >= 0
-        as_written = rules.integers.copy()
-        as_written[:, position[stays]] = old.integers[:, stays]
-        is_new = np.ones(len(rules), np.bool_)
-        is_new[position[stays]] = False
-        rewrite = _has_moved(as_written, rules.integers, min_change)
+        stays, is_new = position >= 0, np.ones(len(rules), np.bool_)
+        kept, places = old.take(stays), position[stays]
+        is_new[places] = False
+        since_us = np.full(len(rules), end_us)
+        since_us[places] = end_us if kept.since_us is None else kept.since_us
+        rules = replace(rules, since_us=since_us)
+        rewrite = is_new.copy()
+        rewrite[places] = _has_moved(kept, rules.take(places), min_change)
         removed = list(old.take(~stays).keys())
         withdrawn = []
         if self._doubtful:
             rewrite |= np.array([key in self._doubtful for key in rules.keys()], np.bool_)  # noqa: SIM118
             withdrawn = sorted(self._doubtful.difference(rules.keys(), removed))
             self._doubtful = set()
-        as_written[:, rewrite] = rules.integers[:, rewrite]
-        self.rules = NamedRules(rules.sides, rules.antecedents, rules.consequents, as_written)
-        return Changes(
+        left = ~rewrite[places]
+        self.rules = _with_old_values(rules, places[left], kept.take(left)) if min_change else rules
+        return rules, Changes(
             added=rules.take(is_new),
             updated=rules.take(rewrite & ~is_new),
-            removed=[RuleKey(None, *key) for key in sorted(removed)],
-            withdrawn=[RuleKey(None, *key) for key in withdrawn],
+            removed=[RuleKey(rules.segment, *key) for key in sorted(removed)],
+            withdrawn=[RuleKey(rules.segment, *key) for key in withdrawn],
         )
+
+
+def _with_old_values(rules: NamedRules, places: Int64s, old: NamedRules) -> NamedRules:
+    """Of a trend, only the direction decides a rewrite here, and that has not changed."""
+    integers = rules.integers.copy()
+    integers[:, places] = old.integers
+    return replace(rules, integers=integers)
 
 
 def _positions(old: NamedRules, new: NamedRules) -> Int64s:
@@ -55,12 +68,16 @@ def _positions(old: NamedRules, new: NamedRules) -> Int64s:
     return np.where(new_keys[nearest] == old_keys, nearest, -1)
 
 
-def _has_moved(before: Int64s, now: Int64s, min_change: float) -> Flags:
-    moved: Flags = (before != now).any(axis=0)
+def _has_moved(before: NamedRules, now: NamedRules, min_change: float) -> Flags:
+    moved: Flags = (before.integers != now.integers).any(axis=0)
     if min_change:
-        then, current = np.array(measures(before)), np.array(measures(now))
+        then, current = (np.array([measure(m, rules.integers) for m in _WATCHED]) for rules in (before, now))
         with np.errstate(invalid="ignore"):
             # The margin lets 0.5 to 0.6 count as a fifth, which floating point makes slightly less.
             far = np.abs(current - then) >= min_change * np.abs(then) * (1 - 1e-12)
         moved &= (far & (current != then)).any(axis=0)
+    if before.trends is not None and now.trends is not None:
+        moved |= (before.trends != now.trends)[-1 if min_change else 0 :].any(axis=0)
+    elif before.trends is not now.trends:
+        moved[:] = True
     return moved

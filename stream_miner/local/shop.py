@@ -14,7 +14,7 @@ BASKETS_A_SECOND = 200
 # Sent at once, so that the first window on screen is a full one.
 HISTORY_US = 14 * SECOND_US
 _PROMOTION_US = 12 * SECOND_US
-_PROMOTION_SHARE = 0.15
+_PROMOTION_SHARE = 0.3
 
 _HABITS = {
     ("pasta", "tomato sauce"): 0.09,
@@ -44,7 +44,7 @@ _PROMOTIONS = (
 
 def shop_defaults(given: Collection[str]) -> dict[str, object]:
     """Thresholds between what chance gives and what a habit gives, so that the rules do not flicker."""
-    windows = {} if "window" in given else {"window": "12s", "slide": "2s"}
+    windows = {} if "window" in given else {"window": "12s", "slide": "2s", "trend": "4s"}
     support = {} if "min_count" in given else {"min_support": 0.035}
     return {"grace": "0s", "skip_backlog": True, "min_confidence": 0.7, **windows, **support}
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from stream_miner.mining.bitmaps import PairBitmaps
 from stream_miner.mining.candidates import count_joined, first_level, join_and_prune, keep_frequent
+from stream_miner.mining.constraints import Traits
 from stream_miner.mining.counts import WindowCounts
-from stream_miner.mining.hash_tree import HashTree, TreeShape
-from stream_miner.mining.levels import UNCOUNTED, Candidates, Level, OverBudgetError
+from stream_miner.mining.hash_tree import TreeShape, count_uncounted
+from stream_miner.mining.levels import Candidates, Level, OverBudgetError
 from stream_miner.settings import Settings
 
 
@@ -27,15 +28,20 @@ class Pass(NamedTuple):
 class Apriori:
     """Mines one window at one count. Raises OverBudgetError before it takes memory beyond the budget."""
 
-    def __init__(self, counts: WindowCounts, settings: Settings, min_count: int) -> None:
+    def __init__(
+        self, counts: WindowCounts, settings: Settings, min_count: int, traits: Traits | None
+    ) -> None:
         self._counts, self._settings, self._min_count = counts, settings, min_count
-        self._frequent = counts.item_counts >= min_count
+        self._frequent, self._traits = counts.item_counts >= min_count, traits
+        if traits:
+            self._frequent[self._frequent] = traits.usable(np.flatnonzero(self._frequent))
         self._room = settings.max_candidates
         # The carried table's size bounds the pairs seen. They are counted only if the budget is tight.
         self._pairs_overstated_by_table = 0
 
     def passes(self) -> Iterator[Pass]:
-        counts, longest = self._counts, self._settings.max_length or len(self._frequent)
+        counts = self._counts
+        longest = 2 if self._settings.substitutes else self._settings.max_length or len(self._frequent)
         items = first_level(np.flatnonzero(self._frequent), counts.item_counts[self._frequent])
         yield Pass(items, None, int(np.count_nonzero(counts.item_counts)))
         if items.size < 2 or longest < 2:
@@ -62,7 +68,7 @@ class Apriori:
             self._room -= seen
         if by_tree:
             return self._count(Candidates.uncounted(pairs.prefixes, pairs.starts, pairs.last), items, None)
-        return Pass(keep_frequent(pairs, items, min_count), pairs, count_joined(items))
+        return Pass(self._keep_frequent(pairs, items), pairs, count_joined(items))
 
     def _count_pairs_exactly(self) -> None:
         table = self._counts.carried_pairs()
@@ -84,18 +90,15 @@ class Apriori:
         if uncounted and bitmaps and self._settings.counter == "auto":
             bitmaps.count(candidates)
         elif uncounted:
-            shape = self._count_with_tree(candidates)
+            baskets = self._counts.log.select(np.flatnonzero(self._counts.inside), self._frequent)
+            shape = count_uncounted(candidates, baskets, len(self._frequent))
         self._counts.remember(candidates, any_new=uncounted > 0)
-        level = keep_frequent(candidates, below, self._min_count)
+        level = self._keep_frequent(candidates, below)
         return Pass(level, candidates, count_joined(below), uncounted, shape)
 
-    def _count_with_tree(self, candidates: Candidates) -> TreeShape:
-        new = np.flatnonzero(candidates.counts == UNCOUNTED)
-        starts = np.searchsorted(new, candidates.starts)
-        tree = HashTree(
-            Candidates(candidates.prefixes, starts, candidates.last[new], np.zeros(len(new), np.int32))
-        )
-        baskets = self._counts.log.select(np.flatnonzero(self._counts.inside), self._frequent)
-        tree.add(*baskets, 1, len(self._frequent))
-        candidates.counts[new] = tree.candidates.counts
-        return tree.shape
+    def _keep_frequent(self, candidates: Candidates, below: Level) -> Level:
+        if candidates.length == 2 and self._traits and self._traits.constraints.most_ancestors:
+            # With no pair of an item and its ancestor, the prune lets no longer itemset hold one.
+            related = self._traits.related(candidates.prefix_of_each()[:, 0], candidates.last)
+            candidates = candidates._replace(counts=candidates.counts * ~related)
+        return keep_frequent(candidates, below, self._min_count)

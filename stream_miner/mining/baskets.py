@@ -88,6 +88,15 @@ class Baskets:
         names = [self.names[item] for item in np.flatnonzero(used).tolist()]
         return Baskets(starts, starts_of(used).astype(np.int32)[items], names)
 
+    def beside(self, other: "Baskets") -> "Baskets":
+        """Each basket together with the other's of the same row."""
+        rows = np.arange(2 * len(self)).reshape(2, -1).T.ravel()
+        return Baskets.concatenate([self, other]).take(rows).joined(np.arange(0, 2 * len(self) + 1, 2))
+
+    def joined(self, starts: NDArray[Any]) -> "Baskets":
+        """One basket from each run of rows, where the runs begin at `starts`."""
+        return Baskets(self.starts[starts], self.items, self.names)
+
     def to_lists(self) -> list[list[str]]:
         named = np.array(self.names, object)[self.items].tolist()
         return [named[start:end] for start, end in pairwise(self.starts.tolist())]
@@ -98,6 +107,11 @@ def starts_of(lengths: NDArray[Any]) -> Int64s:
     starts = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=starts[1:])
     return starts
+
+
+def padded(rows: Flags, size: int) -> Flags:
+    """These flags, and false for the rows that were added since."""
+    return rows if len(rows) == size else np.concatenate([rows, np.zeros(size - len(rows), np.bool_)])
 
 
 def name_items(values: Iterable[Any]) -> list[str]:

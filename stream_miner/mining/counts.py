@@ -9,7 +9,7 @@ import numpy as np
 from stream_miner.jit import side_by_side
 from stream_miner.mining import holders
 from stream_miner.mining.baskets import Flags, Int32s, Int64s
-from stream_miner.mining.candidates import carry
+from stream_miner.mining.candidates import carry, first_level
 from stream_miner.mining.column import Column
 from stream_miner.mining.hash_tree import HashTree
 from stream_miner.mining.holders import HolderIndex, Holders
@@ -38,7 +38,7 @@ class WindowCounts:
 
     def __init__(self, log: BasketLog, max_candidates: int) -> None:
         self.log = log
-        self.baskets = 0
+        self.baskets = self.moves = 0
         self._most_pairs = min(max_candidates, MOST_CARRIED_PAIRS)
         self._inside = Column(np.bool_)
         self._item_counts = Column(np.int64)
@@ -67,6 +67,7 @@ class WindowCounts:
     def move_to(self, inside: Flags, min_count: int) -> None:
         """Make these rows the window. `min_count` is about where it will be mined."""
         log = self.log
+        self.moves += 1
         self._inside.extend(len(log) - len(self._inside), False)
         for column in (self._item_counts, self._tracked):
             column.extend(len(log.names) - len(column), 0)
@@ -138,6 +139,7 @@ class WindowCounts:
 
     def keep(self, rows: Flags) -> None:
         """Follow the log in dropping rows, none of which is inside."""
+        self.moves += 1
         self._inside.keep(rows[: len(self._inside)])
         self._index, self._scanned = HolderIndex(self.log), None
 
@@ -171,6 +173,24 @@ class WindowCounts:
         self._pairs_seen = limit
         pairs, self._pairs_seen = count_pairs(self.log, self._scanned[1], items, min_count, limit)
         return pairs, self._pairs_seen
+
+    def seen_pairs(self, wanted: Flags, limit: int) -> Candidates:
+        """Every pair of these items that some basket holds, counted afresh."""
+        items = first_level(np.flatnonzero(wanted), self.item_counts[wanted])
+        found = holders.scan(self.log, 0, self.inside, self.item_counts, wanted)
+        return count_pairs(self.log, found, items, 1, limit)[0]
+
+    def of_pairs(self, items: Int32s, others: Int32s, limit: int) -> Int64s:
+        """The counts of these pairs of tracked items, be they frequent or not."""
+        keys = np.maximum(items, others).astype(np.int64) << 32 | np.minimum(items, others)
+        if self._pairs:
+            return self._pairs.counts_of(keys)
+        wanted = np.zeros(len(self.item_counts), np.bool_)
+        wanted[items] = wanted[others] = True
+        seen = self.seen_pairs(wanted, limit)
+        seen_keys = np.append(seen.prefix_of_each()[:, 0].astype(np.int64) << 32 | seen.last, 2**62)
+        places = np.searchsorted(seen_keys, keys)
+        return np.where(seen_keys[places] == keys, np.append(seen.counts, 0)[places], 0).astype(np.int64)
 
     def release_scan(self) -> None:
         """It takes about half as much memory as the baskets, and serves only the passes of one window."""

@@ -12,7 +12,7 @@ import numpy as np
 from stream_miner.jit import kernel
 from stream_miner.mining.baskets import Int32s, Int64s
 from stream_miner.mining.bits import find
-from stream_miner.mining.levels import Candidates
+from stream_miner.mining.levels import UNCOUNTED, Candidates
 
 LEAF_SIZE = 12
 _BUCKETS_A_CHILD = 4
@@ -55,6 +55,16 @@ class HashTree:
         last, counts = self.candidates.last, self.candidates.counts
         tree = self._nodes, self._buckets, self._prefixes, self._starts, last, counts
         _add(*tree, starts, items, sign, in_basket, path)
+
+
+def count_uncounted(candidates: Candidates, baskets: tuple[Int64s, Int32s], item_limit: int) -> TreeShape:
+    """Fill in the missing counts, through a tree of those candidates alone."""
+    new = np.flatnonzero(candidates.counts == UNCOUNTED)
+    candidates.counts[new] = 0
+    tree = HashTree(candidates.only(new))
+    tree.add(*baskets, 1, item_limit)
+    candidates.counts[new] = tree.candidates.counts
+    return tree.shape
 
 
 @kernel

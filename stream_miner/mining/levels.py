@@ -32,6 +32,16 @@ class Candidates(NamedTuple):
     def length(self) -> int:
         return int(self.prefixes.shape[1]) + 1
 
+    def only(self, chosen: Int64s) -> "Candidates":
+        """The candidates at these ascending places, with no prefix that they do not need."""
+        starts = np.searchsorted(chosen, self.starts)
+        used = np.flatnonzero(np.diff(starts))
+        starts = np.append(starts[used], len(chosen))
+        return Candidates(self.prefixes[used], starts, self.last[chosen], self.counts[chosen])
+
+    def prefix_of_each(self) -> Int32s:
+        return self.prefixes.repeat(np.diff(self.starts), axis=0)
+
     def count_of(self, items: list[int]) -> int | None:
         *prefix, last = sorted(items, reverse=True)
         for row in np.flatnonzero((self.prefixes == prefix).all(axis=1)):

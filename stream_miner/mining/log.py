@@ -25,6 +25,8 @@ class BasketLog:
     def __init__(self, names: Iterable[str] = ()) -> None:
         # Only ever appended to or replaced, so results may share it.
         self.names = list(names)
+        # Rises whenever the items get new numbers.
+        self.numbering = 0
         # Baskets may come with the same list of names as the last ones, grown a little.
         self._last_names: list[str] = []
         self._last_numbers = Column(np.int32)
@@ -108,9 +110,15 @@ class BasketLog:
         numbers[former] = np.arange(len(former))
         self.names = [self.names[item] for item in former.tolist()]
         self.__dict__.pop("_number_of", None)
-        self._last_names = []
+        self._last_names, self.numbering = [], self.numbering + 1
         self._write_sorted(self.items, numbers, 0)
         return former
+
+    def take(self, rows: Int64s) -> Baskets:
+        return Baskets(self.starts, self.items, self.names).take(rows)
+
+    def forget_unused_names(self) -> None:
+        self.renumber(np.zeros(len(self.names), np.int64))
 
     def select(self, rows: Int64s, wanted: Flags) -> tuple[Int64s, Int32s]:
         """These rows with only the wanted items, as starts and items."""

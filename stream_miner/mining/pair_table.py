@@ -93,6 +93,12 @@ class PairTable:
             items.rows, starts, partners.astype(np.int32), (entries & _COUNT_MASK).astype(np.int32)
         )
 
+    def counts_of(self, keys: Int64s) -> Int64s:
+        """A key is the higher item number of a pair in its upper half, and the other in its lower."""
+        entries = keys >> 32 << _RARER_SHIFT | (keys & _ITEM_MASK) << _COUNT_BITS
+        _look_up(self._slots, self._corner, entries)
+        return entries & _COUNT_MASK
+
     def seen_among(self, wanted: Flags) -> int:
         entries = self._with_count(1)
         return int(
@@ -192,6 +198,12 @@ def _refresh(slots: Int64s, corner: int, entries: Int64s, floor: int) -> int:
             entries[size] = previous = current
             size += 1
     return size
+
+
+@kernel
+def _look_up(slots: Int64s, corner: int, entries: Int64s) -> None:
+    for at in range(len(entries)):
+        entries[at] = slots[_slot_of(slots, corner, entries[at])]
 
 
 @kernel

@@ -1,32 +1,40 @@
-"""Itemsets and rules as columns. Objects and strings are made only when someone looks. Loads no kernel."""
+"""Rules as columns. Objects and strings are made only when someone looks. Loads no kernel."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import chain, repeat
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.baskets import Int32s, Int64s, starts_of
-from stream_miner.mining.measures import measures
+from stream_miner.mining.baskets import Int64s, starts_of
+from stream_miner.mining.itemsets import Items, Itemsets, frozensets, names_of, ranks
+from stream_miner.mining.measures import MEASURES, Floats, measure
+from stream_miner.times import format_time, parse_time
 
 if TYPE_CHECKING:
     import pandas
 
-Items = tuple[str, ...]
 _ROWS_AT_A_TIME = 50_000
+Direction = Literal["steady", "rising", "falling"]
+# By a direction's number: 0, 1 or -1.
+_DIRECTIONS: tuple[Direction, ...] = ("steady", "rising", "falling")
 
 
-class Itemset(msgspec.Struct, frozen=True, gc=False):
-    items: Items
+class Trend(msgspec.Struct, frozen=True, gc=False):
+    """A rule in the latest span. `ratio` is its support there over that in the rest, if any."""
+
+    baskets: int
     count: int
-    support: float
+    ratio: float | None
+    direction: Direction
 
 
-class Rule(msgspec.Struct, frozen=True, gc=False):
+class Rule(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     """Four integers and the measures that follow from them. At confidence 1 there is no conviction."""
 
     segment: str | None
@@ -42,71 +50,28 @@ class Rule(msgspec.Struct, frozen=True, gc=False):
     interest: float
     leverage: float
     conviction: float | None
+    zhangs_metric: float
+    jaccard: float
+    certainty: float
+    kulczynski: float
+    since: str | None = None
+    names: dict[str, str] | None = None
+    trend: Trend | None = None
 
 
-class Counted(NamedTuple):
-    """Itemsets of one length, a row of item numbers each, and their counts."""
+class Order(NamedTuple):
+    """Which rules come first."""
 
-    rows: Int32s
-    counts: Int32s
+    by: str = "lift"
+    lowest_first: bool = False
 
-
-@dataclass(frozen=True)
-class Itemsets:
-    """Itemsets, numbered through `by_length` from the first row of the shortest."""
-
-    baskets: int
-    names: Sequence[str]
-    by_length: Sequence[Counted]
-
-    def __len__(self) -> int:
-        return sum(len(group.counts) for group in self.by_length)
-
-    def __repr__(self) -> str:
-        return f"<{len(self):,} itemsets of {self.baskets:,} baskets>"
-
-    def __iter__(self) -> Iterator[Itemset]:
-        """The most frequent first."""
-        items, counts = self.spell(np.arange(len(self))), self.counts.tolist()
-        for number in np.lexsort((_ranks(items), -self.counts)).tolist():
-            yield Itemset(items[number], counts[number], counts[number] / self.baskets)
-
-    @cached_property
-    def counts(self) -> Int64s:
-        return np.concatenate([np.empty(0, np.int64), *(group.counts for group in self.by_length)])
-
-    def spell(self, numbers: Int64s) -> list[Items]:
-        """The names, sorted by code point, of the itemsets with these ascending numbers."""
-        starts = starts_of(np.array([len(group.counts) for group in self.by_length], np.int64))
-        parts = np.split(numbers, np.searchsorted(numbers, starts[1:-1]))
-        groups = [
-            group.rows[part - start]
-            for group, part, start in zip(self.by_length, parts, starts, strict=False)
-        ]
-        used = np.zeros(len(self.names), np.bool_)
-        for rows in groups:
-            used[rows] = True
-        by_name = sorted(np.flatnonzero(used).tolist(), key=self.names.__getitem__)
-        place = np.empty(len(self.names), np.int32)
-        place[by_name] = np.arange(len(by_name))
-        names = np.array([self.names[item] for item in by_name], object)
-        spelled: list[Items] = []
-        for rows in groups:
-            spelled += zip(*names[np.sort(place[rows]).T].tolist(), strict=True)
-        return spelled
-
-    def to_pandas(self) -> "pandas.DataFrame":
-        """With mlxtend's column names, and the count."""
-        import pandas
-
-        itemsets = _frozensets(self.spell(np.arange(len(self))))
-        support = self.counts / max(1, self.baskets)
-        return pandas.DataFrame({"support": support, "itemsets": itemsets, "count": self.counts})
+    def weakness(self, integers: Int64s) -> Floats:
+        return measure(self.by, integers) * (1 if self.lowest_first else -1)
 
 
 @dataclass(frozen=True)
 class NamedRules:
-    """Rules that stand on their own. `antecedents` and `consequents` are positions in `sides`."""
+    """One segment's rules on their own. `antecedents` and `consequents` are positions in `sides`."""
 
     sides: Sequence[Items]
     antecedents: Int64s
@@ -114,18 +79,32 @@ class NamedRules:
     # A column a rule: baskets, count, antecedent count, consequent count.
     integers: Int64s
     segment: str | None = None
+    order: Order = field(default_factory=Order)
+    names: Mapping[str, str] = field(default_factory=dict)
+    # A column a rule: the latest span's baskets, the rule's count in them, and its direction's number.
+    trends: Int64s | None = None
+    since_us: Int64s | None = None
 
     @classmethod
-    def of(cls, rules: Sequence[Rule]) -> "NamedRules":
+    def of(cls, rules: Sequence[Rule], segment: str | None = None) -> "NamedRules":
         position: dict[Items, int] = {}
         antecedents = [position.setdefault(rule.antecedent, len(position)) for rule in rules]
         consequents = [position.setdefault(rule.consequent, len(position)) for rule in rules]
         integers = [(r.baskets, r.count, r.antecedent_count, r.consequent_count) for r in rules]
+        trends = [
+            (t.baskets, t.count, (0, 1, -1)[_DIRECTIONS.index(t.direction)]) for r in rules if (t := r.trend)
+        ]
+        since_us = {since: parse_time(since) for since in {rule.since for rule in rules} if since}
+        since = [since_us[rule.since] for rule in rules if rule.since]
         return cls(
             list(position),
             np.array(antecedents, np.int64),
             np.array(consequents, np.int64),
             np.array(integers, np.int64).reshape(-1, 4).T,
+            segment,
+            names={item: name for rule in rules for item, name in (rule.names or {}).items()},
+            trends=np.array(trends, np.int64).T if rules and len(trends) == len(rules) else None,
+            since_us=np.array(since, np.int64) if len(since) == len(rules) else None,
         )
 
     def __len__(self) -> int:
@@ -136,20 +115,31 @@ class NamedRules:
         order = self.strongest_first()
         for first in range(0, len(order), _ROWS_AT_A_TIME):
             for fields in self.take(order[first : first + _ROWS_AT_A_TIME]).rows():
-                yield Rule(None, *fields)
+                yield Rule(self.segment, *fields)
 
     def take(self, rules: NDArray[Any]) -> "NamedRules":
-        return NamedRules(
-            self.sides, self.antecedents[rules], self.consequents[rules], self.integers[:, rules]
+        return replace(
+            self,
+            antecedents=self.antecedents[rules],
+            consequents=self.consequents[rules],
+            integers=self.integers[:, rules],
+            trends=None if self.trends is None else self.trends[:, rules],
+            since_us=None if self.since_us is None else self.since_us[rules],
+        )
+
+    def going(self, directions: Iterable[str]) -> "NamedRules":
+        """Those whose trend is one of these: rising, falling or steady."""
+        numbers = np.zeros(len(self), np.int64) if self.trends is None else self.trends[2]
+        return self.take(
+            np.isin(numbers % len(_DIRECTIONS), [_DIRECTIONS.index(each) for each in directions])
         )
 
     def strongest_first(self) -> Int64s:
-        """By lift, then count, then name: an order that depends on nothing but the rules."""
+        """By the measure, then count, then name: an order that depends on nothing but the rules."""
         if len(self) < 2:
             return np.arange(len(self))
-        rank = _ranks(self.sides)
-        lift = measures(self.integers).lift
-        return np.lexsort((rank[self.consequents], rank[self.antecedents], -self.integers[1], -lift))
+        rank, weakness = ranks(self.sides), self.order.weakness(self.integers)
+        return np.lexsort((rank[self.consequents], rank[self.antecedents], -self.integers[1], weakness))
 
     def keys(self) -> Iterator[tuple[Items, Items]]:
         side = self.sides.__getitem__
@@ -158,15 +148,74 @@ class NamedRules:
     def rows(self) -> Iterator[tuple[Any, ...]]:
         """Each rule's fields from `antecedent` on, in the order of `Rule`."""
         side = self.sides.__getitem__
-        *finite, conviction = measures(self.integers)
         return zip(
             map(side, self.antecedents.tolist()),
             map(side, self.consequents.tolist()),
             *self.integers.tolist(),
-            *(measure.tolist() for measure in finite),
-            [None if value == math.inf else value for value in conviction.tolist()],
-            strict=True,
+            *(_finite(measure(name, self.integers)) for name in MEASURES),
+            self._since(),
+            (names_of(left + right, self.names) or None for left, right in self.keys())
+            if self.names
+            else repeat(None),
+            self._trends(),
+            strict=False,
         )
+
+    def _since(self) -> Iterable[str | None]:
+        if self.since_us is None:
+            return repeat(None)
+        since_us = self.since_us.tolist()
+        return map({time_us: format_time(time_us) for time_us in set(since_us)}.__getitem__, since_us)
+
+    def _trends(self) -> Iterable[Trend | None]:
+        if self.trends is None:
+            return repeat(None)
+        baskets, count, numbers = self.trends.tolist()
+        return map(
+            Trend, baskets, count, _finite(self._ratios(self.trends)), map(_DIRECTIONS.__getitem__, numbers)
+        )
+
+    def _ratios(self, trends: Int64s) -> Floats:
+        (baskets, count), (recent_baskets, recent_count) = self.integers[:2], trends[:2]
+        now, before = recent_count * (baskets - recent_baskets), (count - recent_count) * recent_baskets
+        ratios: Floats = np.divide(now, before, out=np.full(len(self), np.inf), where=before > 0)
+        return ratios
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """With mlxtend's column names, then interest, the count, and what the settings add."""
+        import pandas
+
+        sides = frozensets(self.sides)
+        baskets, count, antecedent_count, consequent_count = self.integers
+        measured = {name: measure(name, self.integers) for name in MEASURES}
+        columns: dict[str, Any] = {
+            "antecedents": sides[self.antecedents],
+            "consequents": sides[self.consequents],
+            "antecedent support": antecedent_count / baskets,
+            "consequent support": consequent_count / baskets,
+            **{name: measured.pop(name) for name in ("support", "confidence", "lift")},
+            # The share of baskets with no missing value, and a basket has none.
+            "representativity": np.ones(len(self)),
+            **{name: values for name, values in measured.items() if name != "interest"},
+            "interest": measured["interest"],
+            "count": count,
+        }
+        if self.names:
+            named = frozensets([tuple(self.names.get(item, item) for item in side) for side in self.sides])
+            columns |= {
+                "antecedent names": named[self.antecedents],
+                "consequent names": named[self.consequents],
+            }
+        if self.trends is not None:
+            directions = np.array(_DIRECTIONS, object)[self.trends[2]]
+            columns |= {
+                "trend count": self.trends[1],
+                "trend ratio": self._ratios(self.trends),
+                "trend": directions,
+            }
+        if self.since_us is not None:
+            columns["since"] = pandas.to_datetime(self.since_us, unit="us", utc=True)
+        return pandas.DataFrame(columns)
 
 
 @dataclass(frozen=True)
@@ -176,7 +225,11 @@ class Rules:
     itemsets: Itemsets
     antecedents: Int64s
     consequents: Int64s
+    # Substitutes are no frequent itemsets, so they have their counts here.
     unions: Int64s
+    order: Order
+    are_substitutes: bool = False
+    trends: Int64s | None = None
 
     def __len__(self) -> int:
         return len(self.unions)
@@ -187,46 +240,37 @@ class Rules:
     def __iter__(self) -> Iterator[Rule]:
         return iter(self.named())
 
+    @cached_property
+    def integers(self) -> Int64s:
+        counts, baskets = self.itemsets.counts, np.full(len(self), self.itemsets.baskets)
+        both = self.unions if self.are_substitutes else counts[self.unions]
+        return np.stack([baskets, both, counts[self.antecedents], counts[self.consequents]])
+
+    def take(self, rules: NDArray[Any]) -> "Rules":
+        sides = {"antecedents": self.antecedents[rules], "consequents": self.consequents[rules]}
+        return replace(self, **sides, unions=self.unions[rules])
+
     def named(self) -> NamedRules:
-        counts = self.itemsets.counts
-        is_side = np.zeros(len(counts), np.bool_)
+        itemsets = self.itemsets
+        is_side = np.zeros(len(itemsets), np.bool_)
         is_side[self.antecedents] = is_side[self.consequents] = True
-        position = starts_of(is_side)
-        baskets = np.full(len(self), self.itemsets.baskets)
+        position, sides = starts_of(is_side), itemsets.spell(np.flatnonzero(is_side))
+        shown = itemsets.display_names
         return NamedRules(
-            self.itemsets.spell(np.flatnonzero(is_side)),
+            sides,
             position[self.antecedents],
             position[self.consequents],
-            np.stack([baskets, counts[self.unions], counts[self.antecedents], counts[self.consequents]]),
+            self.integers,
+            itemsets.segment,
+            self.order,
+            names_of(sorted(set(chain.from_iterable(sides))), shown) if shown else {},
+            self.trends,
         )
 
     def to_pandas(self) -> "pandas.DataFrame":
-        """With mlxtend's column names, then interest and the count."""
-        import pandas
-
-        rules = self.named()
-        sides = _frozensets(rules.sides)
-        baskets, count, antecedent_count, consequent_count = rules.integers
-        measured = measures(rules.integers)._asdict()
-        interest = measured.pop("interest")
-        return pandas.DataFrame(
-            {
-                "antecedents": sides[rules.antecedents],
-                "consequents": sides[rules.consequents],
-                "antecedent support": antecedent_count / baskets,
-                "consequent support": consequent_count / baskets,
-                **measured,
-                "interest": interest,
-                "count": count,
-            }
-        )
+        return self.named().to_pandas()
 
 
-def _ranks(itemsets: Sequence[Items]) -> Int64s:
-    ranks = np.empty(len(itemsets), np.int64)
-    ranks[sorted(range(len(itemsets)), key=itemsets.__getitem__)] = np.arange(len(itemsets))
-    return ranks
-
-
-def _frozensets(itemsets: Sequence[Items]) -> NDArray[np.object_]:
-    return np.fromiter(map(frozenset, itemsets), object, len(itemsets))
+def _finite(values: Floats) -> list[float | None]:
+    listed: list[float | None] = values.tolist()
+    return [None if value == math.inf else value for value in listed] if np.isinf(values).any() else listed

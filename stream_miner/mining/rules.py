@@ -1,26 +1,41 @@
 """Rules from frequent itemsets. Consequents grow an item at a time, and stop where confidence fails."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_miner.jit import kernel
-from stream_miner.mining.baskets import Int32s, Int64s, UInt64s
+from stream_miner.mining.baskets import Flags, Int32s, Int64s, UInt64s
 from stream_miner.mining.bits import find_extension
+from stream_miner.mining.constraints import Sides, Traits
 from stream_miner.mining.levels import Level, OverBudgetError
-from stream_miner.settings import Settings, as_typed
+from stream_miner.mining.measures import within
+from stream_miner.settings import Bound, Settings, as_typed
 
 # A rule's columns: three rows, each in its own level, and the first position that may still move right.
 _UNION, _ANTECEDENT, _CONSEQUENT, _NEXT = range(4)
 _MOST_BASKETS = 2**31 - 1
 
 
+def bounds_on_measures(settings: Settings) -> list[Bound]:
+    least = {"lift": settings.min_lift, "interest": settings.min_interest}
+    named = [Bound(name, ">=", as_typed(limit)) for name, limit in least.items() if limit is not None]
+    return [*named, *settings.where]
+
+
 class RuleFinder:
     """Collects the rules of one level after another, so that a count with too many is given up early."""
 
-    def __init__(self, settings: Settings, min_count: int) -> None:
-        self._min_count, self._room = min_count, settings.max_rules
-        self._max_consequent = settings.max_consequent
+    def __init__(self, settings: Settings, baskets: int, min_count: int, traits: Traits | None) -> None:
+        self._baskets, self._min_count, self._room = baskets, min_count, settings.max_rules
+        self._max_consequent, self._bounds = settings.max_consequent, bounds_on_measures(settings)
+        self._traits = traits if traits and traits.constraints.on_sides else None
+        self._sides: list[Sides] = []
+        # Rules that are confident enough and then fail a constraint take memory too.
+        self._budget = "max_candidates" if self._bounds or self._traits else "max_rules"
+        self._room_to_weigh = max(settings.max_rules, getattr(settings, self._budget))
         # No confidence lies between the threshold and its nearest fraction with so small a denominator,
         # and that one cannot overflow. If it is the lower of the two, a rule must be strictly above it.
         threshold = as_typed(settings.min_confidence)
@@ -32,21 +47,69 @@ class RuleFinder:
         """Find the rules of the last of these levels."""
         top = levels[-1]
         numbered_from = np.cumsum([0, 0, *(level.size for level in levels)])
-        rules = np.zeros((np.count_nonzero(top.counts >= self._min_count), 4), np.int32)
-        rules[:, _UNION] = rules[:, _ANTECEDENT] = np.flatnonzero(top.counts >= self._min_count)
+        wanted = top.counts >= self._min_count
+        if self._traits:
+            self._sides.append(self._traits.sides(top.rows))
+            wanted &= self._sides[-1].promising
+        rules = np.zeros((np.count_nonzero(wanted), 4), np.int32)
+        rules[:, _UNION] = rules[:, _ANTECEDENT] = np.flatnonzero(wanted)
         for moved in range(min(top.length - 1, self._max_consequent or top.length)):
-            left, shorter, right = levels[-1 - moved], levels[-2 - moved], levels[moved]
-            grown = np.empty((min(self._room, len(rules) * (top.length - moved)) + top.length, 4), np.int32)
-            sides = left.subsets, shorter.counts, right.starts, right.popular, right.last
-            size = _grow(rules, top.rows, top.counts, *sides, *self._confidence, self._room, grown)
-            self._room -= size
-            if self._room < 0:
-                raise OverBudgetError("max_rules")
-            if not size:
+            left, right = levels[-2 - moved], levels[moved]
+            rules = self._grow(rules, top, levels[-1 - moved], left, right)
+            if not len(rules):
                 return
-            rules = grown[:size]
-            lengths = [[shorter.length], [right.length], [top.length]]
-            self._found.append(rules.T[[_ANTECEDENT, _CONSEQUENT, _UNION]] + numbered_from[lengths])
+            columns = self._meeting_constraints(rules.T[[_ANTECEDENT, _CONSEQUENT, _UNION]], left, right, top)
+            self._keep(columns + numbered_from[[[left.length], [right.length], [top.length]]])
+            if self._traits:
+                rules = rules.compress(self._sides[moved].right_so_far[rules[:, _CONSEQUENT]], axis=0)
+
+    def add_pairs(self, items: Level, pairs: Int64s) -> None:
+        """Take those pairs that meet the constraints. Their counts stand in place of the unions."""
+        sides = [self._traits.sides(items.rows)] * 2 if self._traits else []
+        self._keep(pairs[:, self._met(pairs[0], pairs[1], pairs[2], items.counts, items.counts, sides)])
+
+    def _grow(self, rules: Int32s, top: Level, longer_left: Level, left: Level, right: Level) -> Int32s:
+        room = self._room_to_weigh
+        grown = np.empty((min(room, len(rules) * longer_left.length) + top.length, 4), np.int32)
+        sides = longer_left.subsets, left.counts, right.starts, right.popular, right.last
+        size = _grow(rules, top.rows, top.counts, *sides, *self._confidence, room, grown)
+        self._room_to_weigh -= size
+        if self._room_to_weigh < 0:
+            raise OverBudgetError(self._budget)
+        return grown[:size]
+
+    def _meeting_constraints(self, columns: Int32s, left: Level, right: Level, top: Level) -> Int32s:
+        if not self._bounds and not self._traits:
+            return columns
+        antecedents, consequents, unions = columns
+        sides = [self._sides[level.length - 1] for level in (left, right) if self._traits]
+        met = self._met(antecedents, consequents, top.counts[unions], left.counts, right.counts, sides)
+        return columns.compress(met, axis=1)
+
+    def _met(
+        self,
+        antecedents: NDArray[Any],
+        consequents: NDArray[Any],
+        counts: NDArray[Any],
+        left_counts: Int32s,
+        right_counts: Int32s,
+        sides: Sequence[Sides],
+    ) -> Flags:
+        met = (
+            sides[0].left[antecedents] & sides[1].right[consequents] if sides else np.ones(len(counts), bool)
+        )
+        if self._bounds:
+            baskets = np.full(len(counts), self._baskets)
+            integers = np.stack([baskets, counts, left_counts[antecedents], right_counts[consequents]])
+            for bound in self._bounds:
+                met &= within(bound, integers)
+        return met
+
+    def _keep(self, columns: Int64s) -> None:
+        self._room -= columns.shape[1]
+        if self._room < 0:
+            raise OverBudgetError("max_rules")
+        self._found.append(columns)
 
     def columns(self) -> Int64s:
         """Antecedents, consequents and unions, numbered through all levels."""

@@ -5,13 +5,13 @@ import time
 from collections.abc import Callable, Iterator
 from threading import Event
 
-import msgspec
-
-from stream_miner.engine.engine import Engine, MinedUpdate, Takeover
+from stream_miner.engine.engine import Engine, Takeover
 from stream_miner.engine.records import Summary
 from stream_miner.engine.replay import warm_up
-from stream_miner.engine.written import WrittenRules
+from stream_miner.engine.standing import MinedUpdate
 from stream_miner.errors import InputError, UnavailableError
+from stream_miner.inputs.catalogue import read_catalogue
+from stream_miner.mining.catalogue import Catalogue
 from stream_miner.service import metrics
 from stream_miner.service.board import Board
 from stream_miner.service.health import State
@@ -32,7 +32,7 @@ _TIDY_EVERY_S = 0.25
 
 
 def mine(settings: Settings, board: Board, stop: Event, until_idle: bool) -> None:
-    pulse = board.pulses["miner"]
+    pulse, catalogue = board.pulses["miner"], read_catalogue(settings)
     with open_servers(settings) as servers, Election(settings) as election:
         warm_up()
         if not election.won.wait(1):
@@ -44,13 +44,14 @@ def mine(settings: Settings, board: Board, stop: Event, until_idle: bool) -> Non
             pulse.beat(State.STANDING_BY)
         with Publisher(settings) as publisher:
             election.check()
-            _Miner(settings, servers, publisher, election, board, stop).run(until_idle)
+            _Miner(settings, catalogue, servers, publisher, election, board, stop).run(until_idle)
 
 
 class _Miner:
     def __init__(
         self,
         settings: Settings,
+        catalogue: Catalogue,
         servers: Servers,
         publisher: Publisher,
         election: Election,
@@ -63,10 +64,10 @@ class _Miner:
         self._pulse.beat(State.RESUMING)
         self._stamp = {"miner": settings.name, "input_topic_id": topic.id}
         self._republishing = store.must_republish()
-        published = publisher.take_over(store.current.rules(as_written=True))
+        published = publisher.take_over(store.current.snapshot(as_written=True))
         self._intake = Intake(settings, servers)
         takeover = self._plan_takeover(settings, published, topic)
-        self._last, self._engine = takeover.summary, Engine(settings, topic.partitions, takeover)
+        self._last, self._engine = takeover.summary, Engine(settings, topic.partitions, takeover, catalogue)
         self._saved_version = 0
         self._provisional_at = self._tidied_at = 0.0
         log.info("mining %s into %s", settings.input_topic, settings.output_topic)
@@ -88,7 +89,7 @@ class _Miner:
             last = None
         saved_summary, counts = self._store.current.counts() or (None, None)
         return Takeover(
-            WrittenRules(published.rules, published.doubtful),
+            published.written,
             max(published.version, saved_summary.version if saved_summary else 0),
             last,
             counts if saved_summary == last else None,
@@ -111,7 +112,7 @@ class _Miner:
             if is_due and not self._stop.is_set() and (update := self._timed(engine.provisional_update)):
                 self._publish(update)
                 self._provisional_at = (
-                    time.monotonic() + (len(update.changes) + 1) / PROVISIONAL_RECORDS_A_SECOND
+                    time.monotonic() + (update.records + len(update.parts)) / PROVISIONAL_RECORDS_A_SECOND
                 )
             settled = intake.all_idle and (settled or is_due)
             self._tidy(now=finishing)
@@ -157,9 +158,8 @@ class _Miner:
 
     def _publish(self, update: MinedUpdate) -> None:
         # 1. Kafka commits: from here on the update has happened, whatever becomes of this process.
-        summary = msgspec.structs.replace(update.summary, **self._stamp)
         with self._board.timing("publish"):
-            summary = self._publisher.publish(update.changes, summary)
+            summary = self._publisher.publish(update.parts, **self._stamp)
         self._count(update)
         # 2. Redis switches. If it does not, the next miner counts the window again.
         with self._board.timing("save"):
@@ -175,10 +175,12 @@ class _Miner:
         self._board.add(metrics.UPDATES)
         self._board.add(metrics.LATE, update.summary.too_late)
         for change in metrics.CHANGES.label_values:
-            self._board.add(metrics.CHANGES, len(getattr(update.changes, change)), change)
+            self._board.add(
+                metrics.CHANGES, sum(getattr(part.summary, change) for part in update.parts), change
+            )
 
     def _save(self, summary: Summary, update: MinedUpdate) -> None:
-        self._store.current.switch(summary, update.rules, update.written, self._engine.counts_of(update))
+        self._store.current.switch(summary, update.snapshot, update.written, self._engine.counts_of(update))
         self._saved_version = summary.version
 
     def _tidy(self, now: bool = False) -> None:

@@ -24,7 +24,7 @@ def load(values: Mapping[str, object], defaults: Mapping[str, object] | None = N
     for group in (servers, inputs, mining):
         given = group.complete(given)
     settings = Settings(**given)
-    mining.check(settings)
+    mining.check(settings, given)
     return settings
 
 

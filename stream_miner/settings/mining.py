@@ -1,6 +1,7 @@
 """Settings that say which windows are mined, which rules count, and where they go."""
 
 import math
+from collections.abc import Collection
 from typing import Annotated, Any, Literal, get_args
 
 from stream_miner.errors import InputError
@@ -30,9 +31,12 @@ THRESHOLDS = (
     *("max_candidates", "max_rules", "counter"),
 )
 ITEMS = ("catalogue", "catalogue_item", "catalogue_name", "level", "time_dimension", "exclude")
-CHOICE = (
+SIDES = (
     *("antecedent_requires", "antecedent_allows", "antecedent_sum"),
     *("consequent_requires", "consequent_allows", "consequent_sum"),
+)
+CHOICE = (
+    *SIDES,
     *("min_lift", "min_interest", "where", "significance", "prune_redundant", "top", "by"),
     *("substitutes", "trend"),
 )
@@ -101,6 +105,13 @@ class Settings(InputSettings, frozen=True, kw_only=True):
     def rejected_topic(self) -> str:
         return f"{self.output_topic}.rejected"
 
+    def as_given(self, *names: str) -> dict[str, object]:
+        """Those of these settings that are set, in a form that `load` takes."""
+        values = {name: value for name in names if (value := getattr(self, name)) not in (None, ())}
+        return {
+            name: [*map(str, each)] if type(each) is tuple else str(each) for name, each in values.items()
+        }
+
     def count_for(self, baskets: int) -> int:
         """The least count that both thresholds allow among this many baskets."""
         return max(self.min_count, math.ceil(as_typed(self.min_support) * baskets))
@@ -116,12 +127,14 @@ def complete(given: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-def check(settings: Settings) -> None:
-    _check_spans(settings)
+def check(settings: Settings, given: Collection[str]) -> None:
+    _check_spans(settings, given)
     if settings.min_support > 1:
         raise InputError("min_support is a fraction from 0 to 1; for a number of baskets, set min_count")
     if settings.significance is not None and not 0 < settings.significance < 1:
         raise InputError("significance is a chance between 0 and 1, such as 0.05")
+    if settings.substitutes and settings.trend:
+        raise InputError("trend follows rules that occur, and substitutes hardly do: set only one of them")
     if settings.input_topic in (settings.output_topic, settings.summaries_topic, settings.rejected_topic):
         raise InputError(f"input_topic {settings.input_topic} is also an output topic")
     for bound in settings.where:
@@ -132,7 +145,7 @@ def check(settings: Settings) -> None:
             raise InputError(f"{name} names a column of the catalogue: set catalogue to its file")
 
 
-def _check_spans(settings: Settings) -> None:
+def _check_spans(settings: Settings, given: Collection[str]) -> None:
     window, slide, trend = settings.window, settings.slide, settings.trend
     if not window.size or not slide.size or (trend and not trend.size):
         raise InputError("window, slide and trend must be above zero")
@@ -142,5 +155,9 @@ def _check_spans(settings: Settings) -> None:
         )
     if slide.size > window.size:
         raise InputError(f"slide {slide} is longer than window {window}, which would leave baskets out")
+    if trend and window.timed == trend.timed and trend.size >= window.size and "window" in given:
+        raise InputError(
+            f"trend {trend} must be shorter than window {window}, to leave a rest to compare with"
+        )
     if settings.grace.size and not settings.grace.timed:
         raise InputError(f"grace needs a unit, as in {settings.grace}s")

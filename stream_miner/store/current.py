@@ -1,12 +1,15 @@
 """The current window's summary, rules and counts: one hash, which switches in one step."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 from stream_miner.engine.records import ENCODERS, Summary, decode
 from stream_miner.engine.saved import SavedCounts, SegmentRules, Snapshot
 from stream_miner.mining.results import NamedRules
+from stream_miner.settings import Settings
+from stream_miner.settings.mining import ITEMS, SIDES
 from stream_miner.store.connection import redis_errors
-from stream_miner.store.values import pack_counts, pack_rules, unpack_counts, unpack_rules
+from stream_miner.store.values import pack, pack_counts, pack_segment, unpack, unpack_counts, unpack_segment
 
 _PIECE_BYTES = 4_000_000
 
@@ -19,56 +22,84 @@ for i = 2, #ARGV, 2 do redis.call('HSET', KEYS[1], ARGV[i], ARGV[i + 1]) end
 return 1
 """
 
+# Gives the summary, and then the pieces of each value that is named.
 _READ = """#!lua flags=no-writes
 local values = {redis.call('HGET', KEYS[1], 'summary')}
-while values[#values] do
-    values[#values + 1] = redis.call('HGET', KEYS[1], ARGV[1] .. ':' .. (#values - 1))
+for _, name in ipairs(ARGV) do
+    local pieces = {}
+    while redis.call('HEXISTS', KEYS[1], name .. ':' .. #pieces) == 1 do
+        pieces[#pieces + 1] = redis.call('HGET', KEYS[1], name .. ':' .. #pieces)
+    end
+    values[#values + 1] = pieces
 end
-values[#values] = nil
 return values
 """
 
-
-class _Read(NamedTuple):
-    summary: Summary
-    packed: bytes
+# What a reader must know to find the same itemsets in the stored batches.
+_RECIPE = (*ITEMS, *SIDES, "time_zone", "dimension_field", "range_field", "max_length", "max_candidates")
 
 
 class Current:
-    def __init__(self, client: Any, key: str) -> None:
-        self._key = key
+    def __init__(self, client: Any, key: str, settings: Settings) -> None:
+        self._key, self._recipe = key, settings.as_given(*_RECIPE)
         self._switch, self._read_pieces = map(client.register_script, (_SWITCH, _READ))
+        self._packed: dict[str | None, tuple[SegmentRules, bytes]] = {}
 
     @redis_errors()
-    def switch(self, summary: Summary, rules: NamedRules, written: NamedRules, counts: SavedCounts) -> None:
+    def switch(
+        self,
+        summary: Summary,
+        snapshot: Snapshot,
+        written: Mapping[str | None, NamedRules],
+        counts: SavedCounts,
+    ) -> None:
         """Does nothing unless the version is higher than the stored one."""
+        # Most segments are as they were.
+        self._packed = {
+            segment: last
+            if (last := self._packed.get(segment)) and last[0] is part
+            else (part, pack_segment(part, written[segment]))
+            for segment, part in snapshot.segments.items()
+        }
+        values = {
+            "rules": self._packed[None][1],
+            "segments": pack(
+                {"parts": [packed for part, packed in self._packed.values() if part.summary.segment]}
+            ),
+            "about": pack({"names": snapshot.names, "recipe": self._recipe}),
+            "counts": pack_counts(counts),
+        }
         fields: list[object] = ["summary", ENCODERS["msgpack"](summary)]
-        for name, packed in (("rules", pack_rules(rules, written)), ("counts", pack_counts(counts))):
+        for name, packed in values.items():
             for piece, first in enumerate(range(0, len(packed), _PIECE_BYTES)):
                 fields += f"{name}:{piece}", packed[first : first + _PIECE_BYTES]
         self._switch([self._key], [summary.version, *fields])
 
     def summary(self) -> Summary | None:
-        found = self._read("nothing else")
-        return found and found.summary
+        return self._read()[0]
 
-    def rules(self, as_written: bool = False) -> tuple[Summary, NamedRules] | None:
-        found = self._read("rules")
-        return found and (found.summary, unpack_rules(found.packed, as_written))
-
-    def snapshot(self) -> Snapshot | None:
-        found, counted = self.rules(), self.counts()
-        if not found or not counted:
+    def snapshot(self, as_written: bool = False) -> Snapshot | None:
+        summary, (rules, segments, about) = self._read("rules", "segments", "about")
+        if summary is None:
             return None
-        items = zip(counted[1].names, counted[1].item_counts.tolist(), strict=True)
-        popular = sorted((each for each in items if each[1]), key=lambda each: (-each[1], each[0]))[:200]
-        return Snapshot({None: SegmentRules(*found, popular)}, {})
+        parts = [unpack_segment(rules, as_written, summary)]
+        parts += (unpack_segment(packed, as_written) for packed in _fields(segments).get("parts", ()))
+        by_segment = {part.summary.segment: part for part in parts}
+        return Snapshot(by_segment, _fields(about).get("names", {}))
 
     def counts(self) -> tuple[Summary, SavedCounts] | None:
-        found = self._read("counts")
-        return found and (found.summary, unpack_counts(found.packed))
+        summary, (packed,) = self._read("counts")
+        return (summary, unpack_counts(packed)) if summary else None
+
+    def recipe(self) -> dict[str, object]:
+        """The miner's settings that decide which itemsets its baskets give."""
+        return dict(_fields(self._read("about")[1][0]).get("recipe", {}))
 
     @redis_errors()
-    def _read(self, name: str) -> _Read | None:
-        values = self._read_pieces([self._key], [name])
-        return _Read(decode(values[0], Summary), b"".join(values[1:])) if values else None
+    def _read(self, *names: str) -> tuple[Summary | None, list[bytes]]:
+        summary, *values = self._read_pieces([self._key], names)
+        return decode(summary, Summary) if summary else None, list(map(b"".join, values))
+
+
+def _fields(packed: bytes) -> dict[str, Any]:
+    return unpack(packed) if packed else {}

@@ -18,7 +18,7 @@ class Store:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._client = connect(settings.redis)
-        self.current = Current(self._client, self._key("current"))
+        self.current = Current(self._client, self._key("current"), settings)
 
     def __enter__(self) -> Self:
         return self

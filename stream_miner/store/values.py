@@ -6,11 +6,12 @@ import msgpack
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.engine.saved import SavedCounts
+from stream_miner.engine.records import ENCODERS, Summary, decode
+from stream_miner.engine.saved import SavedCounts, SegmentRules
 from stream_miner.errors import InputError
 from stream_miner.mining.baskets import Baskets, starts_of
 from stream_miner.mining.levels import Candidates
-from stream_miner.mining.results import NamedRules
+from stream_miner.mining.results import NamedRules, Order
 from stream_miner.windows.batch import Batch
 from stream_miner.windows.details import ARRAYS, Details
 
@@ -101,23 +102,42 @@ def unpack_batch(packed: bytes) -> Batch:
     )
 
 
-def pack_rules(rules: NamedRules, written: NamedRules) -> bytes:
+def pack_segment(part: SegmentRules, written: NamedRules) -> bytes:
+    rules = part.rules
     return pack(
         {
+            "summary": ENCODERS["msgpack"](part.summary),
+            "popular": part.popular,
             "sides": rules.sides,
             "antecedents": rules.antecedents,
             "consequents": rules.consequents,
             "integers": rules.integers,
             "written_less_integers": written.integers - rules.integers,
+            "order": rules.order,
+            "display_names": rules.names,
+            "trends": rules.trends,
+            "since_us": rules.since_us,
         }
     )
 
 
-def unpack_rules(packed: bytes, as_written: bool) -> NamedRules:
+def unpack_segment(packed: bytes, as_written: bool, summary: Summary | None = None) -> SegmentRules:
     fields = unpack(packed)
+    summary = summary or decode(fields["summary"], Summary)
     integers = _column(fields["integers"]) + (_column(fields["written_less_integers"]) if as_written else 0)
-    sides = [tuple(side) for side in fields["sides"]]
-    return NamedRules(sides, _column(fields["antecedents"]), _column(fields["consequents"]), integers)
+    trends, since_us = (fields.get(name) for name in ("trends", "since_us"))
+    rules = NamedRules(
+        [tuple(side) for side in fields["sides"]],
+        _column(fields["antecedents"]),
+        _column(fields["consequents"]),
+        integers,
+        summary.segment,
+        Order(*fields.get("order", ())),
+        fields.get("display_names", {}),
+        _column(trends) if trends else None,
+        _column(since_us) if since_us else None,
+    )
+    return SegmentRules(summary, rules, [(item, count) for item, count in fields.get("popular", ())])
 
 
 def pack_counts(counts: SavedCounts) -> bytes:

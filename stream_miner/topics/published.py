@@ -6,14 +6,17 @@ from typing import Any, NamedTuple
 import msgspec
 
 from stream_miner.engine.records import (
-    ALL_BASKETS_KEY,
     RuleKey,
     RuleRecord,
     Summary,
+    by_segment,
     decode,
     encode_key,
     is_json,
+    summary_key,
 )
+from stream_miner.engine.saved import Snapshot
+from stream_miner.engine.written import WrittenRules
 from stream_miner.errors import InputError
 from stream_miner.mining.results import NamedRules, Rule
 from stream_miner.settings import Settings
@@ -22,9 +25,8 @@ from stream_miner.topics.outputs import OutputReader
 
 class Published(NamedTuple):
     summary: Summary | None
-    rules: NamedRules
-    # Keys that an aborted update wrote last, or that are in the other encoding.
-    doubtful: set[RuleKey]
+    # By segment.
+    written: dict[str | None, WrittenRules]
     # The highest version on the topics, aborted ones too.
     version: int
 
@@ -33,7 +35,7 @@ class _Versioned(msgspec.Struct):
     version: int
 
 
-def read_published(settings: Settings, saved: tuple[Summary, NamedRules] | None) -> Published:
+def read_published(settings: Settings, saved: Snapshot | None) -> Published:
     """Call once earlier miners are fenced. `saved` is the rules as written at a recent update, if known."""
     try:
         with OutputReader(settings) as committed, OutputReader(settings, committed=False) as everything:
@@ -48,7 +50,7 @@ def read_published(settings: Settings, saved: tuple[Summary, NamedRules] | None)
 def _read(
     committed: OutputReader,
     everything: OutputReader,
-    saved: tuple[Summary, NamedRules] | None,
+    saved: Snapshot | None,
     wants_json: bool,
 ) -> Published:
     rules_end, summaries_end = everything.end(everything.rules), everything.end(everything.summaries)
@@ -59,11 +61,11 @@ def _read(
     # What Redis saved spares reading the topic from its start, which may hold many updates not yet compacted.
     values: dict[bytes, bytes | Rule | None] = {}
     first = 0
-    if saved and saved[0] in summaries and after_last <= rules_end:
-        values, first = (
-            {encode_key(RuleKey.of(rule)): rule for rule in saved[1]},
-            _after(saved[0].last_offset),
-        )
+    if saved and saved.summary in summaries and after_last <= rules_end:
+        values = {
+            encode_key(RuleKey.of(rule)): rule for part in saved.segments.values() for rule in part.rules
+        }
+        first = _after(saved.summary.last_offset)
     values |= {record.key: record.value for record in committed.read(committed.rules, first, rules_end)}
     rules = [
         value if isinstance(value, Rule) else decode(value, RuleRecord) for value in values.values() if value
@@ -73,11 +75,17 @@ def _read(
     aborted_summaries = everything.read(
         everything.summaries, recent[-1].offset + 1 if recent else 0, summaries_end
     )
+    # Subscribers may disagree about the keys that an aborted update wrote, or that are in the other encoding.
     doubtful = {decode(record.key or b"", RuleKey) for record in aborted}
     if recent and is_json(recent[-1].value) != wants_json:
         doubtful.update(map(RuleKey.of, rules))
     version = max([last.version if last else 0, *_versions(aborted), *_versions(aborted_summaries)])
-    return Published(last, NamedRules.of(rules), doubtful, version)
+    standing, in_doubt = by_segment(rules), by_segment(doubtful)
+    written = {
+        segment: WrittenRules(NamedRules.of(standing[segment], segment), in_doubt[segment])
+        for segment in {*standing, *in_doubt}
+    }
+    return Published(last, written, version)
 
 
 def _recent_summaries(reader: OutputReader, end: int) -> list[Any]:
@@ -85,7 +93,7 @@ def _recent_summaries(reader: OutputReader, end: int) -> list[Any]:
     while first > 0:
         first, stride = max(0, first - stride), stride * 10
         if found := [
-            record for record in reader.read(reader.summaries, first, end) if record.key == ALL_BASKETS_KEY
+            record for record in reader.read(reader.summaries, first, end) if record.key == summary_key(None)
         ]:
             return found
     return []

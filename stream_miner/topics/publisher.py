@@ -1,21 +1,21 @@
 """Publishes each update in one transaction."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Self
 
-import msgspec
+from msgspec.structs import replace
 
 from stream_miner.engine.records import (
-    ALL_BASKETS_KEY,
     ENCODERS,
     Changes,
     Summary,
     encode_key,
     rule_records,
+    summary_key,
 )
-from stream_miner.mining.results import NamedRules
+from stream_miner.engine.saved import Snapshot
 from stream_miner.settings import Settings
 from stream_miner.topics.clients import close_producer, confirm, kafka_errors, producer, within_timeout
 from stream_miner.topics.published import Published, read_published
@@ -36,9 +36,10 @@ class Publisher:
         self._settings = settings
         self._encode = ENCODERS[settings.output_format]
         self._last_offset: int | None = None
-        timeout_s = min(
-            60 + 2 * settings.max_rules // _SLOWEST_RECORDS_A_SECOND, _BROKERS_LONGEST_TRANSACTION_S
-        )
+        timeout_s = _BROKERS_LONGEST_TRANSACTION_S
+        # Each of any number of segments has a budget of its own.
+        if not settings.segment_field:
+            timeout_s = min(timeout_s, 60 + 2 * settings.max_rules // _SLOWEST_RECORDS_A_SECOND)
         # The broker turns a transaction away until it has finished the last, which takes a few milliseconds.
         self._client = producer(
             settings,
@@ -54,7 +55,7 @@ class Publisher:
         close_producer(self._client)
 
     @kafka_errors()
-    def take_over(self, saved: tuple[Summary, NamedRules] | None) -> Published:
+    def take_over(self, saved: Snapshot | None) -> Published:
         """Fence any earlier miner, which also settles its open transaction, and only then read the topics."""
         self._client.init_transactions()
         published = read_published(self._settings, saved)
@@ -62,16 +63,17 @@ class Publisher:
         return published
 
     @kafka_errors()
-    def publish(self, changes: Changes, summary: Summary) -> Summary:
-        """Gives the summary as it was written."""
+    def publish(self, parts: Sequence[tuple[Summary, Changes]], **stamp: str) -> Summary:
+        """Gives the last summary as it was written."""
         self._client.begin_transaction()
-        records = self._records(changes, summary)
+        records = chain.from_iterable(self._records(changes, summary) for summary, changes in parts)
         while part := list(islice(records, _RECORDS_A_FLUSH)):
             self._last_offset = self._write(self._settings.output_topic, part)
-        summary = msgspec.structs.replace(summary, last_offset=self._last_offset)
-        self._write(self._settings.summaries_topic, [(ALL_BASKETS_KEY, self._encode(summary))])
+        summaries = [replace(summary, last_offset=self._last_offset, **stamp) for summary, _ in parts]
+        keyed: list[_Record] = [(summary_key(each.segment), self._encode(each)) for each in summaries]
+        self._write(self._settings.summaries_topic, keyed)
         within_timeout(self._client.commit_transaction, "a commit")
-        return summary
+        return summaries[-1]
 
     def _write(self, topic: str, records: list[_Record]) -> int:
         """Gives the offset of the last one."""

@@ -7,17 +7,24 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from stream_miner.engine.records import RuleKey, RuleRecord, Summary, decode
+from msgspec.structs import replace
+
+from stream_miner.engine.recommending import Recommending
+from stream_miner.engine.records import RuleKey, RuleRecord, Summary, by_segment, decode
+from stream_miner.engine.saved import SegmentRules, Snapshot
 from stream_miner.errors import UnavailableError
+from stream_miner.mining.results import NamedRules
 from stream_miner.settings import Settings, load
 from stream_miner.topics.admin import Admin
 from stream_miner.topics.outputs import OutputReader
 
 log = logging.getLogger(__name__)
 
+_CHANGES = ("added", "updated", "removed")
+
 
 @dataclass(frozen=True, repr=False)
-class Update:
+class Update(Recommending):
     """What one update changed, and all the rules that hold after it."""
 
     summary: Summary
@@ -25,10 +32,27 @@ class Update:
     updated: list[RuleRecord]
     removed: list[RuleKey]
     rules: list[RuleRecord]
+    # The summaries of the segments that changed.
+    segments: list[Summary]
 
     @property
     def version(self) -> int:
         return self.summary.version
+
+    def snapshot(self) -> Snapshot:
+        """The topics do not carry popular items, so the single items in the rules stand in for them."""
+        parts = {}
+        groups = by_segment(self.rules)
+        for segment, rules in {None: groups[None], **groups}.items():
+            counts = {r.antecedent[0]: r.antecedent_count for r in rules if len(r.antecedent) == 1}
+            counts |= {r.consequent[0]: r.consequent_count for r in rules if len(r.consequent) == 1}
+            popular = sorted(counts.items(), key=lambda each: (-each[1], each[0]))
+            summary = self.summary
+            if segment is not None:
+                summary = replace(summary, segment=segment, baskets=rules[0].baskets, rules=len(rules))
+            parts[segment] = SegmentRules(summary, NamedRules.of(rules, segment), popular)
+        names = {item: name for part in parts.values() for item, name in part.rules.names.items()}
+        return Snapshot(parts, names)
 
     def __repr__(self) -> str:
         changes = f"{len(self.added)} added, {len(self.updated)} updated, {len(self.removed)} removed"
@@ -78,6 +102,7 @@ class _Assembler:
         self._applied_offset = -1
         self._records: deque[Any] = deque()
         self._summaries: deque[Any] = deque()
+        self._segments: list[Summary] = []
         reader.follow({reader.rules: 0, reader.summaries: 0})
         self._reading = True
 
@@ -96,7 +121,9 @@ class _Assembler:
             if reader.position(reader.rules) <= last_offset:
                 return
             self._summaries.popleft()
-            if summary.segment is None and last_offset >= self._applied_offset:
+            if summary.segment is not None:
+                self._segments.append(summary)
+            elif last_offset >= self._applied_offset:
                 self._apply_before(last_offset + 1)
                 yield self._finish(summary)
 
@@ -123,12 +150,13 @@ class _Assembler:
                     (updated if before else added).append(rule)
             elif before:
                 removed.append(before.key)
-        counts = len(added), len(updated), len(removed)
-        missed_some = self._version and counts != (summary.added, summary.updated, summary.removed)
-        if missed_some or len(rules) != summary.rules:
+        segments, self._segments = [each for each in self._segments if each.version == summary.version], []
+        stated = [sum(getattr(each, name) for each in (*segments, summary)) for name in _CHANGES]
+        missed_some = self._version and [len(added), len(updated), len(removed)] != stated
+        if missed_some or sum(rule.segment is None for rule in rules.values()) != summary.rules:
             self._reading, self._version = False, 0
             raise UnavailableError(
                 f"version {summary.version} is not whole, as when compaction overtakes a reader"
             )
         self._shown, self._changed, self._version = rules, {}, summary.version
-        return Update(summary, added, updated, removed, list(rules.values()))
+        return Update(summary, added, updated, removed, list(rules.values()), segments)

@@ -41,7 +41,7 @@ class Batch:
     ) -> "Batch":
         """Baskets that come from no topic, as one partition with offsets from `first`."""
         size = len(baskets)
-        times_us = np.zeros(size, np.int64) if times_us is None else times_us
+        times_us = np.full(size, NO_TIME) if times_us is None else times_us
         ids = np.full(size, NO_ID, np.uint64) if ids is None else ids
         offsets = np.arange(first, first + size)
         return cls(0, first, first + size, baskets, times_us, ids, offsets, details=details or Details())

@@ -23,9 +23,12 @@ class CountSchedule(Schedule):
         self._turns_us: Int64s = np.empty(0, np.int64)
         self._let_in_since_close = 0
         self._floor_place = 0
+        # A cancellation brings an older basket back into the window, so some of those are held.
+        self._reach = self._window * (2 if settings.cancel_if else 1)
+        self._has_filled = False
 
     def add(self, batch: Batch) -> None:
-        first = len(self._held)
+        first = len(self._held) - len(batch) * self.wants(batch)
         super().add(batch)
         rows = np.append(self._waiting, np.arange(first, len(self._held)))
         turns_us = np.append(self._turns_us, self._held.times_us[first:])
@@ -43,16 +46,19 @@ class CountSchedule(Schedule):
         self._let_in_since_close = 0 if final else self._let_in_since_close + events
         eligible = self.needed()
         eligible[self._waiting] = False
-        rows = self._held.last(self._window, eligible)
-        times_us, is_full = self._held.times_us[rows], np.count_nonzero(rows) == self._window
+        held = self._held
+        reached = held.last(self._reach, held.winners(eligible))
+        rows = reached if self._reach == self._window else held.last(self._window, reached)
+        baskets = held.baskets_in(reached)
+        self._has_filled |= baskets >= self._window
         # Older events were dropped for a window yet to be reached, unless they were lost in any case.
-        if not len(times_us) or (not is_full and self.floor_us > self.lost_until_us):
+        if not eligible.any() or (not self._has_filled and self.floor_us > self.lost_until_us):
             return None
-        start_us = int(times_us.min())
-        if is_full:
-            self.floor_us = start_us
-            self._floor_place = int(self._held.places[rows & (self._held.times_us == start_us)].min())
-        return Window(rows, start_us, int(times_us.max()) + 1, final)
+        if baskets == self._reach:
+            self.floor_us = int(held.times_us[reached].min())
+            self._floor_place = int(held.places[reached & (held.times_us == self.floor_us)].min())
+        times_us = held.times_us[rows if baskets else eligible]
+        return Window(rows, int(times_us.min()), int(times_us.max()) + 1, final)
 
     def closed(self, clock_us: int) -> Iterator[Window]:
         while self._ready(clock_us) >= (due := self._slide - self._let_in_since_close):
@@ -88,7 +94,7 @@ class CountSchedule(Schedule):
         self._waiting = starts_of(rows)[self._waiting]
 
     def start_after(self, start_us: int, closed_end_us: int, baskets: int) -> None:
-        if baskets >= self._window:
+        if baskets >= self._reach:
             self.floor_us = start_us
 
     def start_from_floor(self, floor_us: int) -> None:

@@ -1,36 +1,35 @@
 """The events held in memory, and which of them a window has: one basket per id."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from stream_miner.jit import kernel
-from stream_miner.mining.baskets import Flags, Int32s, Int64s, UInt64s
+from stream_miner.mining.baskets import Flags, Int32s, Int64s
 from stream_miner.mining.column import Column
-from stream_miner.mining.log import BasketLog
 from stream_miner.windows.batch import NO_ID, Batch
+from stream_miner.windows.groups import NO_ROW, Groups
 
 # A row's place packs its partition and offset, and so breaks ties between equal times.
 OFFSET_BITS = 47
 OFFSET_MASK = (1 << OFFSET_BITS) - 1
-_NO_ROW = -1
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 class HeldEvents:
-    """Columns beside the rows of `log`. Every event is held, since one that loses now may win elsewhere."""
+    """A row for each event, without its items. All are held, since one that loses now may win elsewhere."""
 
-    def __init__(self, item_names: Iterable[str] = ()) -> None:
-        self.log = BasketLog(item_names)
+    def __init__(self) -> None:
         self._times_us, self._places = Column(np.int64), Column(np.int64)
-        self._ids = Column(np.uint64)
-        # The first row with the same id, found through a hash table of rows.
-        self._first_with_id = Column(np.int32)
-        self._id_table = np.empty(0, np.int32)
-        self._repeated_ids = 0
+        # These three stay empty unless the events have such details.
+        self._versions, self._cancelled, self.orders = Column(np.int64), Column(np.bool_), Groups()
+        # The versions of one order, or of one order line.
+        self._rivals = Groups()
         self._in_order = True
 
     def __len__(self) -> int:
-        return len(self.log)
+        return len(self._places)
 
     @property
     def times_us(self) -> Int64s:
@@ -41,34 +40,30 @@ class HeldEvents:
         return self._places.values
 
     def add(self, batch: Batch) -> None:
-        first, size = len(self), len(batch)
-        self.log.append(batch.baskets)
+        first, size, details, ids = len(self), len(batch), batch.details, batch.ids
         self._times_us.extend(size, batch.times_us)
         self._places.extend(size, batch.partition << OFFSET_BITS | batch.offsets)
-        self._ids.extend(size, batch.ids)
-        self._first_with_id.resize(first + size)
+        if details.versions is not None:
+            self._versions.extend(size, details.versions)
+        if details.cancelled is not None:
+            self._cancelled.extend(size, details.cancelled)
+        if details.lines is not None:
+            self.orders.add(ids)
+            ids = np.where(ids == NO_ID, ids, ids * _ODD + details.lines)
+        self._rivals.add(ids)
         self._in_order = self._in_order and self._ascend_from(max(0, first - 1))
-        if len(self._id_table) or batch.ids.any():
-            self._group_by_id(first)
 
     def _ascend_from(self, row: int) -> bool:
         later_us, later_place = np.diff(self.times_us[row:]), np.diff(self.places[row:])
         return bool(((later_us > 0) | (later_us == 0) & (later_place > 0)).all())
 
-    def _group_by_id(self, first: int) -> None:
-        if first == 0 or 3 * len(self) > 2 * len(self._id_table):
-            del self._id_table
-            self._id_table = np.full(1 << (2 * len(self)).bit_length(), _NO_ROW, np.int32)
-            first = self._repeated_ids = 0
-        self._repeated_ids += _group(self._ids.values, first, self._id_table, self._first_with_id.values)
-
     def winners(self, eligible: Flags) -> Flags:
-        """Of the eligible events with one id, the greatest by time, partition and offset."""
-        if not self._repeated_ids:
-            return eligible
-        winners, best = eligible.copy(), np.full(len(self), _NO_ROW, np.int32)
-        _drop_losers(self._first_with_id.values, self.times_us, self.places, best, winners)
-        return winners
+        """Of eligible events with one id, the greatest by version or time, then place, unless it cancels."""
+        if self._rivals.repeats:
+            eligible, best = eligible.copy(), np.full(len(self), NO_ROW, np.int32)
+            ranks = self._versions.values if len(self._versions) else self.times_us
+            _drop_losers(self._rivals.firsts, ranks, self.places, best, eligible)
+        return eligible & ~self._cancelled.values if len(self._cancelled) else eligible
 
     def between(self, start_us: int, end_us: int) -> Flags:
         return self.winners((self.times_us >= start_us) & (self.times_us < end_us))
@@ -78,25 +73,38 @@ class HeldEvents:
         below: Flags = self.places & OFFSET_MASK < limits[self.places >> OFFSET_BITS]
         return below
 
-    def last(self, count: int, eligible: Flags) -> Flags:
-        """The last `count` winners by time, partition and offset."""
-        inside = self.winners(eligible).copy()
-        surplus = int(np.count_nonzero(inside)) - count
-        if surplus > 0 and self._in_order:
+    def baskets_in(self, rows: Flags) -> int:
+        return (
+            len(np.unique(self.orders.firsts[rows])) if self.orders.repeats else int(np.count_nonzero(rows))
+        )
+
+    def last(self, baskets: int, winners: Flags) -> Flags:
+        """As many of the last winners, by time and place, as make up this many baskets."""
+        inside = winners.copy()
+        surplus = int(np.count_nonzero(inside)) - baskets
+        if surplus > 0 and self.orders.repeats:
+            rows = self.oldest_first(np.flatnonzero(inside))[::-1]
+            last_lines = np.sort(np.unique(self.orders.firsts[rows], return_index=True)[1])
+            inside[rows[np.append(last_lines, len(rows))[min(baskets, len(last_lines))] :]] = False
+        elif surplus > 0 and self._in_order:
             _clear_first(inside, surplus)
         elif surplus > 0:
             rows = np.flatnonzero(inside)
             times_us = self.times_us[rows]
             rows = rows[times_us <= np.partition(times_us, surplus - 1)[surplus - 1]]
-            inside[rows[np.lexsort((self.places[rows], self.times_us[rows]))[:surplus]]] = False
+            inside[self.oldest_first(rows)[:surplus]] = False
         return inside
 
+    def oldest_first(self, rows: Int64s) -> Int64s:
+        return rows if self._in_order else rows[np.lexsort((self.places[rows], self.times_us[rows]))]
+
     def keep(self, rows: Flags) -> None:
-        self.log.keep(rows)
-        for column in (self._times_us, self._places, self._ids, self._first_with_id):
+        columns: list[Any] = [self._times_us, self._places, self._versions, self._cancelled]
+        for column in filter(len, columns):
             column.keep(rows)
-        if len(self._id_table):
-            self._group_by_id(0)
+        for groups in (self._rivals, self.orders):
+            if len(groups.firsts):
+                groups.keep(rows)
 
 
 class Remembered:
@@ -124,35 +132,16 @@ class Remembered:
 
 
 @kernel
-def _group(ids: UInt64s, first: int, table: Int32s, first_with_id: Int32s) -> int:
-    repeated, mask = 0, len(table) - 1
-    for row in range(first, len(ids)):
-        first_with_id[row] = row
-        if ids[row] != NO_ID:
-            slot = np.int64(ids[row] & np.uint64(mask))
-            while table[slot] != _NO_ROW and ids[table[slot]] != ids[row]:
-                slot = (slot + 1) & mask
-            if table[slot] == _NO_ROW:
-                table[slot] = row
-            else:
-                first_with_id[row] = table[slot]
-                repeated += 1
-    return repeated
-
-
-@kernel
-def _drop_losers(
-    first_with_id: Int32s, times_us: Int64s, places: Int64s, best: Int32s, winners: Flags
-) -> None:
+def _drop_losers(firsts: Int32s, ranks: Int64s, places: Int64s, best: Int32s, winners: Flags) -> None:
     for row in range(len(winners)):
         if winners[row]:
-            rival = best[first_with_id[row]]
-            if rival != _NO_ROW:
-                if (times_us[rival], places[rival]) > (times_us[row], places[row]):
+            rival = best[firsts[row]]
+            if rival != NO_ROW:
+                if (ranks[rival], places[rival]) > (ranks[row], places[row]):
                     winners[row] = False
                     continue
                 winners[rival] = False
-            best[first_with_id[row]] = row
+            best[firsts[row]] = row
 
 
 @kernel

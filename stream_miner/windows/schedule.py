@@ -35,12 +35,14 @@ class Schedule(ABC):
         self.lost_until_us = NO_TIME
         self._cursors: dict[int, int] = {}
 
+    def wants(self, batch: Batch) -> bool:
+        """A batch that no window can use is not worth holding, which makes a long rebuild cheap."""
+        return len(batch) > 0 and batch.newest_us >= self.floor_us
+
     def add(self, batch: Batch) -> None:
+        """Call for every batch, once it is held if it is wanted."""
         self._cursors[batch.partition] = batch.next_offset
         self.lost_until_us = max(self.lost_until_us, batch.lost_until_us)
-        # A batch that no window can use is not worth holding, which makes a long rebuild cheap.
-        if len(batch) and batch.newest_us >= self.floor_us:
-            self._held.add(batch)
 
     def offsets(self) -> dict[int, int]:
         """For each partition, the first offset that the last window given did not take into account."""

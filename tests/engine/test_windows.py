@@ -186,9 +186,9 @@ def test_doubtful_keys_are_written_again_or_withdrawn():
     rules = NamedRules.of(list(stream.rules.values()))
     standing, never = RuleKey(None, ("a",), ("b",)), RuleKey(None, ("x",), ("y",))
     written = WrittenRules(rules, [standing, never])
-    changes = written.replace(rules, 0)
+    _, changes = written.replace(rules, 0, 0)
     assert (list(changes.updated.keys()), changes.withdrawn) == ([(("a",), ("b",))], [never])
-    assert len(written.replace(rules, 0)) == 0
+    assert len(written.replace(rules, 0, 0)[1]) == 0
 
 
 def test_a_restart_takes_the_saved_counts_and_publishes_nothing():

@@ -61,6 +61,11 @@ def test_the_records_of_five_shoppers(shop):
         "interest": 1 / 15,
         "leverage": 0.04,
         "conviction": 1.2,
+        "zhangs_metric": 0.25,
+        "jaccard": 0.5,
+        "certainty": 1 / 6,
+        "kulczynski": 2 / 3,
+        "since": window["window_end"],
     }
     (record,) = audit.read_topic(shop.kafka, f"{shop.output}.windows")
     expected = {

@@ -88,11 +88,11 @@ def test_the_current_window_switches_only_to_a_higher_version(store, monkeypatch
         stream.send((1, items))
         stream.idle()
         update = stream.engine.provisional_update()
-        saved.append((update.summary, update.rules, update.written, stream.engine.counts_of(update)))
+        saved.append((update.summary, update.snapshot, update.written, stream.engine.counts_of(update)))
     for state in reversed(saved):
         store.current.switch(*state)
-    summary, rules = store.current.rules()
-    assert (summary.version, as_integers(rules)) == (2, as_integers(saved[1][1]))
+    found, expected = store.current.snapshot().segments[None], saved[1][1].segments[None]
+    assert (found.summary.version, as_integers(found.rules)) == (2, as_integers(expected.rules))
     assert store.current.counts()[1].count_of({"a", "b", "c"}) == 1
 
 

@@ -1,0 +1,41 @@
+"""What `mine` and `rules` can show, and the options that pick it."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import click
+
+from stream_miner.cli.printing import ITEMSET_COLUMNS, print_groups, rule_columns
+
+RULE_KINDS = ("rules", "substitutes")
+
+find_option = click.option(
+    "--find", type=click.Choice([*RULE_KINDS, "itemsets", "closed", "maximal"]), default="rules"
+)
+only_option = click.option(
+    "--only",
+    type=click.Choice(["rising", "falling", "steady"]),
+    multiple=True,
+    help="Show only rules with this trend; may be repeated.",
+)
+segment_option = click.option("--segment", help="Only this segment.")
+
+
+def found_in(result: Any, find: str) -> Any:
+    return result.rules.named() if find in RULE_KINDS else getattr(result, find)
+
+
+def print_findings(
+    groups: Sequence[Any], find: str, only: Collection[str], output: str, limit: int | None
+) -> None:
+    """`groups` holds the rules or the itemsets of each segment."""
+    from stream_miner.mining.itemsets import Itemset
+    from stream_miner.mining.results import Rule
+
+    if find not in RULE_KINDS:
+        print_groups(groups, Itemset, ITEMSET_COLUMNS, output, limit)
+        return
+    if only and any(len(rules) and rules.trends is None for rules in groups):
+        raise click.UsageError("--only needs rules that were mined with --trend, as in --trend 1h")
+    groups = [rules.going(only) if only else rules for rules in groups]
+    print_groups(groups, Rule, rule_columns(groups[0].order.by if groups else "lift"), output, limit)

@@ -1,0 +1,48 @@
+"""The items that are mined, from those that were bought: some left out, with categories, hour and weekday."""
+
+from datetime import UTC
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from stream_miner.errors import InputError
+from stream_miner.mining.baskets import Baskets, Int64s
+from stream_miner.mining.catalogue import Catalogue
+from stream_miner.mining.constraints import matcher
+from stream_miner.settings import Settings
+from stream_miner.times import HOUR_US, NO_TIME, to_datetime
+
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+# Every zone is a whole number of these from UTC.
+_QUARTER_US = HOUR_US // 4
+
+
+class ItemShaper:
+    def __init__(self, settings: Settings, catalogue: Catalogue) -> None:
+        self._ancestors, self._time_dimensions = catalogue.ancestors, settings.time_dimension
+        self._is_excluded = matcher(settings.exclude)
+        self._expands = bool(settings.exclude or catalogue.ancestors)
+        self._zone = ZoneInfo(settings.time_zone) if settings.time_zone else UTC
+
+    def shape(self, baskets: Baskets, times_us: Int64s) -> Baskets:
+        if self._time_dimensions:
+            if (times_us == NO_TIME).any():
+                raise InputError("time_dimension needs a time for every basket: set time_field")
+            quarters, codes = np.unique(times_us // _QUARTER_US, return_inverse=True)
+            baskets = baskets.beside(Baskets.from_lists(map(self._time_items, quarters.tolist())).take(codes))
+        if self._expands:
+            # The names may be many more than these baskets use.
+            baskets = baskets.take(np.arange(len(baskets)))
+            by_name = Baskets.from_lists(map(self._expand, baskets.names))
+            baskets = by_name.take(baskets.items).joined(baskets.starts)
+        return baskets
+
+    def _time_items(self, quarter: int) -> list[str]:
+        moment = to_datetime(quarter * _QUARTER_US).astimezone(self._zone)
+        values = {"hour": f"{moment.hour:02}", "weekday": _WEEKDAYS[moment.weekday()]}
+        return [f"{name}={values[name]}" for name in self._time_dimensions]
+
+    def _expand(self, item: str) -> list[str]:
+        if self._is_excluded(item):
+            return []
+        return [item, *(each for each in self._ancestors.get(item, ()) if not self._is_excluded(each))]

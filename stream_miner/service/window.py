@@ -1,0 +1,67 @@
+"""Questions about the live window that its published rules do not answer."""
+
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
+
+from stream_miner.engine.records import Summary
+from stream_miner.errors import InputError, StreamMinerError
+from stream_miner.settings import Settings, load
+from stream_miner.store.lookup import read_window
+from stream_miner.store.store import Store
+
+if TYPE_CHECKING:
+    from stream_miner.engine.counted import CountedBaskets
+    from stream_miner.engine.result import Result
+
+
+def no_window(settings: Settings) -> str:
+    return f"Redis holds no window of {settings.name} yet; `stream-miner status` shows how far the daemon is"
+
+
+def count_itemset(
+    settings: Settings, items: Collection[str], segment: str | None
+) -> tuple[Summary, int, int]:
+    """The summary, the baskets and the count: from the saved counts, or else from the batches."""
+    with Store(settings) as store:
+        summary, counts = store.current.counts() or (None, None)
+        if summary and counts and segment is None and (count := counts.count_of(items)) is not None:
+            return summary, summary.baskets, count
+        summary, counted = _read(store, settings, {}, segment, only=items)
+    return summary, counted.counts.baskets, counted.count_of(items)
+
+
+def mine_window(settings: Settings, segment: str | None, substitutes: bool) -> tuple[Summary, "Result"]:
+    """The window mined again at the count that the miner used."""
+    with Store(settings) as store:
+        snapshot = store.current.snapshot()
+        part = snapshot and snapshot.segments.get(segment)
+        thresholds = {"min_count": part.summary.min_count if part else 1, "substitutes": substitutes}
+        summary, counted = _read(store, settings, thresholds, segment)
+    return summary, counted.mine_or_refuse(with_rules=False)
+
+
+def _read(
+    store: Store,
+    settings: Settings,
+    thresholds: Mapping[str, object],
+    segment: str | None,
+    only: Collection[str] | None = None,
+) -> tuple[Summary, "CountedBaskets"]:
+    from stream_miner.engine.miner import WindowMiner
+    from stream_miner.inputs.catalogue import read_catalogue
+
+    if (summary := store.current.summary()) is None:
+        raise StreamMinerError(no_window(settings))
+    # The catalogue may lie elsewhere on this machine than on the miner's.
+    as_mined = load({**store.current.recipe(), **settings.as_given("catalogue"), **thresholds})
+    catalogue = read_catalogue(as_mined)
+    if only is not None:
+        only = {
+            *only,
+            *(item for item, above in catalogue.ancestors.items() if not set(above).isdisjoint(only)),
+        }
+    miner = WindowMiner(as_mined, catalogue)
+    summary = read_window(store, summary, miner, only)
+    if (counted := miner.baskets.of_segment(segment)) is None:
+        raise InputError(f"the window has no basket of segment {segment!r}")
+    return summary, counted
