@@ -7,25 +7,33 @@ from stream_miner.errors import InputError, StreamMinerError
 
 if TYPE_CHECKING:
     from stream_miner.api import SlidingMiner, mine
+    from stream_miner.engine.recommend import Recommendation, Recommender
     from stream_miner.engine.result import Result
+    from stream_miner.store.recommending import recommender
     from stream_miner.topics.subscriber import Update, subscribe
 
 __all__ = [
     "InputError",
+    "Recommendation",
+    "Recommender",
     "Result",
     "SlidingMiner",
     "StreamMinerError",
     "Update",
     "mine",
+    "recommender",
     "subscribe",
 ]
 
 # Loaded on first use: a subscriber has no need of numba, nor `--help` of numpy.
 _HOMES = {
+    "Recommendation": "engine.recommend",
+    "Recommender": "engine.recommend",
     "Result": "engine.result",
     "SlidingMiner": "api",
     "Update": "topics.subscriber",
     "mine": "api",
+    "recommender": "store.recommending",
     "subscribe": "topics.subscriber",
 }
 

@@ -1,0 +1,25 @@
+"""Recommendations from the update that Redis holds. Loads no kernel."""
+
+from stream_miner.engine.recommend import Recommender
+from stream_miner.errors import StreamMinerError
+from stream_miner.inputs.catalogue import read_catalogue
+from stream_miner.settings import Settings, load
+from stream_miner.store.store import Store
+
+
+def recommender(**settings: object) -> Recommender:
+    """Read the daemon's current update from Redis, once, to answer any number of carts.
+
+    Keywords are settings, as in `redis="redis://localhost:6379"` and `name="stream-miner"`.
+    """
+    return read_recommender(load(settings))
+
+
+def read_recommender(settings: Settings) -> Recommender:
+    with Store(settings) as store:
+        snapshot = store.current.snapshot()
+    if snapshot is None:
+        raise StreamMinerError(
+            f"Redis holds no window of {settings.name} yet; `stream-miner status` shows how far the daemon is"
+        )
+    return Recommender(snapshot, read_catalogue(settings))
