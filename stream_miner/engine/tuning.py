@@ -106,7 +106,7 @@ class Backtest:
         result, current_count = self._mine(count, min_confidence), self._settings.count_for(self.baskets)
         raised, rules = result.min_count > count, len(result.rules)
         current = min_confidence == self._settings.min_confidence and (
-            current_count == count or (raised and current_count <= result.min_count)
+            current_count == count or (raised and current_count < count)
         )
         hits = self._hits(result) if rules else self.popular_hits
         return Trial(min_support, min_confidence, result.min_count, raised, current, rules, hits)
