@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.errors import InputError
-from stream_miner.mining.baskets import Baskets, Flags, Int64s, item_name
+from stream_miner.mining.baskets import Baskets, Flags, Int64s, item_name, starts_of
 
 _YES = {"1", "1.0", "true", "t", "yes", "y", "x", "wahr", "vrai"}
 _NO = {"0", "0.0", "false", "f", "no", "n", "", "?", "falsch", "faux"}
@@ -88,12 +88,42 @@ def _text(value: object) -> str:
         return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def combine(columns: Sequence[Column]) -> tuple[Int64s, list[tuple[str, ...]]]:
-    """Each row's code among the combinations of values that occur, and those combinations."""
+@dataclass(frozen=True)
+class Entries:
+    """A column in which row `r` holds the values from `starts[r]` to `starts[r + 1]`: one, or a list."""
+
+    column: Column
+    starts: Int64s
+    # False for a null in place of a list.
+    filled: Flags
+
+    def keep(self, entries: Flags) -> "Entries":
+        return Entries(self.column.take(entries), starts_of(entries)[self.starts], self.filled)
+
+    def as_baskets(self) -> Baskets:
+        return self.column.as_baskets(self.starts)
+
+    def beside(self, table: "Table", index: int) -> Column:
+        """Another column of the table, which has a value for each of these."""
+        other = table.entries(index)
+        if (differs := other.starts != self.starts).any():
+            place = table.place(int(differs.argmax()) - 1)
+            raise InputError(f"{place}: {table.names[index]!r} must have a value for each item")
+        return other.column
+
+
+def combine_codes(columns: Sequence[Column]) -> tuple[Int64s, Int64s]:
+    """Each row's code among the combinations of values that occur, and the first row of each."""
     codes = first_rows = np.zeros(len(columns[0].codes), np.int64)
     for column in columns:
         pairs = codes * len(column.values) + column.codes
         _, first_rows, codes = np.unique(pairs, return_index=True, return_inverse=True)
+    return codes, first_rows
+
+
+def combine(columns: Sequence[Column]) -> tuple[Int64s, list[tuple[str, ...]]]:
+    """Each row's code, and the combinations as text."""
+    codes, first_rows = combine_codes(columns)
     parts = [np.array(column.texts, object)[column.codes[first_rows]] for column in columns]
     return codes, list(zip(*parts, strict=True))
 
@@ -110,6 +140,14 @@ def gather(rows: Sequence[NDArray[Any]], codes: Sequence[NDArray[Any]], size: in
     all_rows, all_codes = (np.concatenate([np.zeros(0, np.int64), *parts]) for parts in (rows, codes))
     order = np.argsort(all_rows, kind="stable")
     return Baskets.from_codes(np.searchsorted(all_rows[order], np.arange(size + 1)), all_codes[order], values)
+
+
+def side_by_side(parts: Sequence[Baskets]) -> Baskets:
+    """Each basket with its items from all the parts."""
+    shifts = starts_of(np.array([len(part.names) for part in parts]))
+    rows = [np.arange(len(part)).repeat(np.diff(part.starts)) for part in parts]
+    codes = [part.items + shift for part, shift in zip(parts, shifts, strict=False)]
+    return gather(rows, codes, len(parts[0]), [name for part in parts for name in part.names])
 
 
 class Table(ABC):
@@ -136,9 +174,11 @@ class Table(ABC):
     def holds_lists(self, index: int) -> bool:
         return False
 
-    def lists(self, index: int) -> tuple[Baskets, Flags]:
-        """A column that `holds_lists`, and which of its rows are not null."""
-        raise NotImplementedError
+    def entries(self, index: int) -> Entries:
+        return Entries(self.column(index), np.arange(len(self) + 1), np.ones(len(self), np.bool_))
+
+    def check_digits(self, texts: Any) -> None:  # noqa: B027
+        """Refuse ids or items that a spreadsheet has shortened, if one can have."""
 
     def marked_rows(self, index: int) -> NDArray[Any]:
         """The rows that say yes in a one-hot column."""

@@ -1,16 +1,19 @@
 """A column of times, spelled as spreadsheets and people spell them. Never guesses between day and month."""
 
 import re
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta, tzinfo
+from functools import partial
 
 import numpy as np
 
 from stream_miner.errors import InputError
 from stream_miner.inputs.columns import Column
 from stream_miner.mining.baskets import Int64s
-from stream_miner.times import DAY_US, NO_TIME, SECOND_US, parse_time
+from stream_miner.settings import Settings
+from stream_miner.times import NO_TIME, parse_time
 
 _YEAR_LAST = re.compile(r"(?:[^\W\d]+,? )?(\d\d?)[./ -] ?(\d\d?)[./ -] ?(?:\d{4}|\d\d)(?![\d:])")
 # pandas would fill in what is missing, so a year, a month and a day must all be there.
@@ -23,27 +26,28 @@ _WHOLE_DATE = re.compile(
 _COMPACT = re.compile(r"(19|20)\d\d[01]\d[0-3]\d[0-2]\d[0-5]\d([0-5]\d)?")
 # Spreadsheets count days from 1899-12-30, so 1954 to 2119 is 20,000 to 80,000.
 _SERIAL = re.compile(r"[2-7]\d{4}([.,]\d+)?")
-_SERIAL_OF_EPOCH = 25_569
+_DAY_ZERO = datetime(1899, 12, 30)
+_HAS_ZONE = re.compile(r"\d:\d\d.*(Z|UTC|GMT|[+-]\d\d?(:?\d\d)?)\b", re.IGNORECASE)
 _PATTERN = "a pattern such as '%d/%m/%Y %H:%M'"
 _ORDERS = ("day-first", "month-first")
 
 
-def read_times(column: Column, time_format: str | None, place: Callable[[int], str]) -> Int64s:
+def read_times(column: Column, settings: Settings, place: Callable[[int], str]) -> Int64s:
     """Each row's time, or NO_TIME for a blank."""
-    texts = column.texts
-    filled = [text for text in texts if text]
+    texts, time_format, zone = column.texts, settings.time_format, settings.zone
+    filled = list(dict.fromkeys(filter(None, texts)))
     if not time_format and filled and all(map(_SERIAL.fullmatch, filled)):
         raise InputError(
             f"the time {filled[0]} may be a spreadsheet's day number or epoch seconds; "
             "set --time-format excel or --time-format epoch"
         )
-    parse = _parser(time_format)
+    parse = _parser(time_format, zone)
     times_us = {"": NO_TIME}
     for text in filled:
         with suppress(ValueError, OverflowError, re.error):
             times_us[text] = parse(text)
     if not time_format or time_format in _ORDERS:
-        times_us |= _read_spelled([text for text in filled if text not in times_us], time_format)
+        times_us |= _read_spelled([text for text in filled if text not in times_us], time_format, zone)
     if (unread := column.spread([text not in times_us for text in texts])).any():
         row, spelling = int(unread.argmax()), f" in the format {time_format}" if time_format else ""
         raise InputError(
@@ -54,28 +58,30 @@ def read_times(column: Column, time_format: str | None, place: Callable[[int], s
     return by_row
 
 
-def _parser(time_format: str | None) -> Callable[[str], int]:
+def _parser(time_format: str | None, zone: tzinfo) -> Callable[[str], int]:
     if not time_format or time_format in _ORDERS:
-        return lambda text: parse_time(None if _COMPACT.fullmatch(text) else text)
+        return lambda text: parse_time(None if _COMPACT.fullmatch(text) else text, zone)
     if time_format == "epoch":
         return lambda text: parse_time(float(text))
     if time_format == "excel":
-        return lambda text: parse_time(
-            round((float(text.replace(",", ".")) - _SERIAL_OF_EPOCH) * (DAY_US // SECOND_US))
-        )
+        return lambda text: parse_time(_from_day_number(float(text.replace(",", "."))), zone)
     if "%" not in time_format:
         raise InputError(f"--time-format is day-first, month-first, excel, epoch or {_PATTERN}")
-    return lambda text: parse_time(datetime.strptime(text, time_format))
+    return lambda text: parse_time(datetime.strptime(text, time_format), zone)
 
 
-def _read_spelled(texts: list[str], order: str | None) -> dict[str, int]:
+def _from_day_number(days: float) -> datetime:
+    return _DAY_ZERO + timedelta(seconds=round(days * 86_400))
+
+
+def _read_spelled(texts: list[str], order: str | None, zone: tzinfo) -> dict[str, int]:
     """The times among these that are neither ISO 8601 nor epoch numbers."""
     numbered = {text: (int(m[1]), int(m[2])) for text in texts if (m := _YEAR_LAST.match(text))}
     day_first = (order or _order_of(numbered)) == "day-first"
     # pandas takes the order as a hint, and would swap a date that does not fit it.
     fitting = [text for text, (first, second) in numbered.items() if (second if day_first else first) <= 12]
     others = [text for text in texts if text not in numbered and _WHOLE_DATE.search(text)]
-    return _read_with_pandas(fitting, day_first) | _read_with_pandas(others, day_first=False)
+    return _read_with_pandas(fitting, day_first, zone) | _read_with_pandas(others, False, zone)
 
 
 def _order_of(numbered: dict[str, tuple[int, int]]) -> str:
@@ -92,14 +98,25 @@ def _order_of(numbered: dict[str, tuple[int, int]]) -> str:
     return "day-first" if day_first else "month-first"
 
 
-def _read_with_pandas(texts: list[str], day_first: bool) -> dict[str, int]:
+def _read_with_pandas(texts: list[str], day_first: bool, zone: tzinfo) -> dict[str, int]:
     if not texts:
         return {}
     import pandas as pd  # Slow to load, and most files need none of it.
 
-    moments = pd.to_datetime(texts, format="mixed", dayfirst=day_first, utc=True, errors="coerce")
-    readable = (moments.year >= 1900) & (moments.year < 5000)
-    times_us = moments.as_unit("us").asi8.tolist()
-    return {
-        text: time_us for text, time_us, is_time in zip(texts, times_us, readable, strict=True) if is_time
-    }
+    # Times are parsed as UTC, since pandas takes no mixture of zones, and the zoneless ones are then moved.
+    parse = partial(pd.to_datetime, dayfirst=day_first, utc=True, errors="coerce")
+    with warnings.catch_warnings(action="ignore"):
+        # One pattern for all is many times quicker, but only a plain one is trusted.
+        pattern = pd.tseries.api.guess_datetime_format(texts[0], dayfirst=day_first) or ""
+        is_safe = re.fullmatch(rf"{'%d.%m' if day_first else '%m.%d'}.%Y( %H:%M(:%S)?)?", pattern)
+        moments = pd.Series(parse(texts, format=pattern if is_safe else "mixed").as_unit("us"), texts)
+        if is_safe and len(rest := moments.index[moments.isna()]):
+            moments[rest] = parse(rest, format="mixed").as_unit("us")
+    times_us = {}
+    moments = moments.dropna()
+    for text, moment in zip(
+        moments.index.tolist(), moments.dt.tz_localize(None).to_numpy().tolist(), strict=True
+    ):
+        with suppress(ValueError):
+            times_us[text] = parse_time(moment, None if _HAS_ZONE.search(text) else zone)
+    return times_us

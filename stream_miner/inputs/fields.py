@@ -8,6 +8,8 @@ import numpy as np
 from stream_miner.errors import InputError
 from stream_miner.inputs.cells import share_of_lists
 from stream_miner.inputs.columns import Table, find_column, list_names, required_column
+from stream_miner.inputs.conditions import Condition
+from stream_miner.inputs.dimensions import dimensions
 from stream_miner.inputs.headers import is_item_heading
 from stream_miner.settings import Settings
 
@@ -31,7 +33,31 @@ class Fields:
 
 def named_columns(settings: Settings) -> list[str]:
     fields = (*settings.id_field, settings.items_field, settings.time_field)
-    return [field for field in fields if field]
+    return [*filter(None, fields), *_detail_columns(settings)]
+
+
+def _detail_columns(settings: Settings) -> list[str]:
+    """The columns that say something about a row, and so hold no items of their own."""
+    fields = [settings.name_field, settings.version_field, settings.line_field, settings.segment_field]
+    fields += [None if _ignores_quantity(settings) else settings.quantity_field]
+    fields += [dimension.field for dimension in dimensions(settings)]
+    fields += [Condition.parse(text).field for text in (*settings.keep_if, *settings.cancel_if)]
+    return list(filter(None, fields))
+
+
+def _ignores_quantity(settings: Settings) -> bool:
+    return settings.quantity_field in ("", "none")
+
+
+def find_quantity(table: Table, fields: Fields, layout: str, settings: Settings) -> int | None:
+    if _ignores_quantity(settings):
+        return None
+    if settings.quantity_field:
+        return required_column(table, settings.quantity_field)
+    if layout != "long" or (fields.items is not None and table.holds_lists(fields.items)):
+        return None
+    plain = (find_column(table.names, name) for name in ("quantity", "qty"))
+    return next((index for index in plain if index not in (None, fields.items, *fields.ids)), None)
 
 
 def find_fields(table: Table, settings: Settings) -> Fields:
@@ -49,7 +75,8 @@ def find_fields(table: Table, settings: Settings) -> Fields:
     items = named_or_default([settings.items_field] if settings.items_field else [], "items")
     if settings.layout == "onehot" and settings.items_field:
         raise InputError("a one-hot table has its items in the header; leave out --items-field")
-    others = [index for index in range(len(table.names)) if index not in ids + times]
+    taken = {*ids, *times, *(required_column(table, field) for field in _detail_columns(settings))}
+    others = [index for index in range(len(table.names)) if index not in taken]
     numbered = [index for index in others if re.search(r"\d$", table.names[index])]
     # Beside "Item 1" and "Item 2", a column called "Items" is their count.
     if not settings.items_field and (

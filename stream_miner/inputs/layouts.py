@@ -1,39 +1,79 @@
 """The three ways in which a table holds baskets: a basket a row, an item a row, and one-hot."""
 
+import logging
+from dataclasses import dataclass, field
+
 import numpy as np
 
 from stream_miner.errors import InputError
+from stream_miner.inputs import purchases, rows
 from stream_miner.inputs.cells import split_cells
-from stream_miner.inputs.columns import Column, Table, combine, gather, run_starts
-from stream_miner.inputs.dates import read_times
+from stream_miner.inputs.columns import (
+    Column,
+    Table,
+    combine,
+    combine_codes,
+    counted,
+    gather,
+    required_column,
+)
 from stream_miner.inputs.events import Events, compound_id
-from stream_miner.inputs.fields import Fields, check_long, choose_layout, find_fields
-from stream_miner.mining.baskets import Baskets, Flags, Int64s
+from stream_miner.inputs.fields import Fields, check_long, choose_layout, find_fields, find_quantity
+from stream_miner.inputs.groups import Groups
+from stream_miner.mining.baskets import Baskets, Flags, Int64s, starts_of
 from stream_miner.settings import Settings
-from stream_miner.times import END_OF_TIME, NO_TIME
+from stream_miner.times import NO_TIME
+
+log = logging.getLogger(__name__)
 
 
-def read_layout(table: Table, settings: Settings, *, with_ids: bool = True) -> Events:
+@dataclass(frozen=True)
+class _Items:
+    by_row: Baskets
+    # A row that has only an empty list is filled too.
+    filled: Flags
+    names: dict[str, str] = field(default_factory=dict)
+    # With quantities: how many of each row's items were left out.
+    returns: Int64s | None = None
+
+
+def read_layout(table: Table, settings: Settings) -> Events:
     if not len(table):
         return without_fields(Baskets.from_lists([]))
     fields = find_fields(table, settings)
     layout = choose_layout(table, fields, settings)
     _check_no_overflow(table, fields, layout)
     ids = _ids(table, fields) if fields.ids else None
-    times_us = _times(table, fields, settings) if fields.times else None
-    if layout == "long":
-        assert ids is not None
-        baskets, rows, times_us = _long(table, fields, ids, times_us)
-        if not settings.layout:
-            check_long(table, fields, len(baskets))
+    if layout == "long" and ids and not settings.layout:
+        check_long(table, fields, len(ids.values))
+    if settings.keep_if:
+        table, ids = purchases.kept(table, ids, settings)
+    quantity = find_quantity(table, fields, layout, settings)
+    items = _items(table, fields, layout, quantity, settings)
+    if layout == "long" and ids:
+        groups = _long(table, ids, items, settings)
     else:
-        baskets, rows = _onehot(table, fields) if layout == "onehot" else _lines(table, fields, ids)
-        times_us = None if times_us is None else times_us[rows]
-    return Events(
-        baskets,
-        np.array(ids.texts, object)[ids.codes[rows]].tolist() if ids and with_ids else [""] * len(rows),
-        np.full(len(rows), NO_TIME) if times_us is None else times_us,
+        groups = Groups.one_each(items.filled | ids.filled() if ids else items.filled)
+    baskets = groups.merge(items.by_row)
+    counts = np.ones(len(table), np.bool_)
+    if items.returns is not None:
+        counts = (items.returns == 0) | (np.diff(items.by_row.starts) > 0)
+    events = Events(
+        rows.with_dimensions(baskets, table, groups, counts, settings),
+        np.array(ids.texts, object)[groups.first(ids.codes)].tolist() if ids else [""] * len(groups),
+        rows.earliest_times(table, fields.times, groups, settings),
+        rows.read_details(table, groups, items.names, settings),
     )
+    if quantity is None or items.returns is None or not items.returns.any():
+        return events
+    emptied = (np.diff(baskets.starts) == 0) & groups.reduce(np.logical_or, items.returns > 0)
+    left = purchases.without_emptied(events, emptied)
+    log.info(
+        f"left out {counted(int(items.returns.sum()), 'row' if layout == 'long' else 'item')} whose "
+        f"{table.names[quantity] or 'quantity'} is zero or less, and with them "
+        f"{counted(len(events) - len(left), 'basket')}; quantity_field none keeps them"
+    )
+    return left
 
 
 def without_fields(baskets: Baskets) -> Events:
@@ -42,18 +82,14 @@ def without_fields(baskets: Baskets) -> Events:
 
 def _ids(table: Table, fields: Fields) -> Column:
     parts = [table.column(index).trimmed() for index in fields.ids]
+    for part in parts:
+        table.check_digits(part.values)
     if len(parts) == 1:
         return parts[0]
     codes, combinations = combine(parts)
-    return Column(codes, [compound_id(texts) if all(texts) else "" for texts in combinations])
-
-
-def _times(table: Table, fields: Fields, settings: Settings) -> Int64s:
-    column = table.column(fields.times[0])
-    if len(fields.times) > 1:
-        codes, combinations = combine([table.column(index) for index in fields.times])
-        column = Column(codes, [" ".join(texts) for texts in combinations])
-    return read_times(column, settings.time_format, table.place)
+    return Column(
+        codes, [compound_id(texts) if all(texts) else "" for texts in combinations], is_trimmed=True
+    )
 
 
 def _unnamed_after(table: Table, index: int) -> list[int]:
@@ -74,75 +110,76 @@ def _check_no_overflow(table: Table, fields: Fields, layout: str) -> None:
         )
 
 
-def _lines(table: Table, fields: Fields, ids: Column | None) -> tuple[Baskets, Int64s]:
-    """The baskets, and the row of each. A row with neither items nor an id is blank."""
-    if fields.items is None:
-        baskets, filled = _cells(table, fields.others)
-    elif table.holds_lists(fields.items):
-        baskets, filled = table.lists(fields.items)
+def _items(table: Table, fields: Fields, layout: str, quantity: int | None, settings: Settings) -> _Items:
+    if fields.items is not None and (layout == "long" or table.holds_lists(fields.items)):
+        items = _entries(table, fields.items, quantity, settings.name_field)
+        if (
+            layout == "long"
+            and not len(items.by_row.items)
+            and (items.returns is None or not items.returns.any())
+        ):
+            raise InputError(
+                f"the column {table.names[fields.items]!r} is empty; name another with --items-field"
+            )
+    elif quantity is not None or settings.name_field:
+        raise InputError(
+            "--quantity-field and --name-field need an item a row; set --id-field and --items-field too"
+        )
+    elif layout == "onehot":
+        items = _Items(_onehot(table, fields), np.ones(len(table), np.bool_))
     else:
-        baskets, filled = _cells(table, [fields.items, *_unnamed_after(table, fields.items)])
-    rows = np.flatnonzero(filled | ids.filled() if ids else filled)
-    return baskets if len(rows) == len(table) else baskets.take(rows), rows
+        indices = (
+            fields.others if fields.items is None else [fields.items, *_unnamed_after(table, fields.items)]
+        )
+        items = _cells(table, indices)
+    table.check_digits(items.by_row.names)
+    return items
 
 
-def _cells(table: Table, indices: list[int]) -> tuple[Baskets, Flags]:
+def _entries(table: Table, index: int, quantity: int | None, name_field: str | None) -> _Items:
+    """From a column with an item or a list in each row."""
+    entries, names = table.entries(index), {}
+    if name_field:
+        names = rows.display_names(entries.column, entries.beside(table, required_column(table, name_field)))
+    if quantity is None:
+        return _Items(entries.as_baskets(), entries.filled, names)
+    bought = purchases.bought(table, quantity, entries)
+    return _Items(
+        entries.keep(bought).as_baskets(), entries.filled, names, np.diff(starts_of(~bought)[entries.starts])
+    )
+
+
+def _cells(table: Table, indices: list[int]) -> _Items:
     """An item from each cell, unless one column holds them all, so that its cells are whole baskets."""
     if not indices:
         raise InputError("no column is left for the items; name one with --items-field")
     if len(indices) > 1 and len(table.cells(indices[1:]).items):
         baskets = table.cells(indices)
-        return baskets, np.diff(baskets.starts) > 0
+        return _Items(baskets, np.diff(baskets.starts) > 0)
     column = table.column(indices[0])
-    return split_cells(column), column.filled()
+    return _Items(split_cells(column), column.filled())
 
 
-def _onehot(table: Table, fields: Fields) -> tuple[Baskets, Int64s]:
-    marked = {index: table.marked_rows(index) for index in fields.others}
-    for index, rows in marked.items():
-        if len(rows) and not table.names[index]:
+def _onehot(table: Table, fields: Fields) -> Baskets:
+    marked = {index: found for index in fields.others if len(found := table.marked_rows(index))}
+    for index in marked:
+        if not table.names[index]:
             raise InputError(f"column {index + 1} has marks but no heading; name its item")
-    codes = [np.full(len(rows), code) for code, rows in enumerate(marked.values()) if len(rows)]
-    names = [table.names[index] if len(rows) else "" for index, rows in marked.items()]
-    return gather([rows for rows in marked.values() if len(rows)], codes, len(table), names), np.arange(
-        len(table)
-    )
+    codes = [np.full(len(found), code) for code, found in enumerate(marked.values())]
+    return gather(list(marked.values()), codes, len(table), [table.names[index] for index in marked])
 
 
-def _long(
-    table: Table, fields: Fields, ids: Column, times_us: Int64s | None
-) -> tuple[Baskets, Int64s, Int64s | None]:
-    """The baskets in order of first appearance, the first row of each, and its earliest time."""
-    assert fields.items is not None
-    is_lists = table.holds_lists(fields.items)
-    by_row = table.lists(fields.items)[0] if is_lists else table.column(fields.items).as_baskets()
-    if not len(by_row.items):
-        raise InputError(
-            f"the column {table.names[fields.items]!r} is empty; name another with --items-field"
-        )
+def _long(table: Table, ids: Column, items: _Items, settings: Settings) -> Groups:
+    """An event for each id, or for each of its versions and lines, where it first appears."""
     has_id = ids.filled()
-    if not has_id.all() and (stray := ~has_id & (np.diff(by_row.starts) > 0)).any():
+    if not has_id.all() and (stray := ~has_id & (np.diff(items.by_row.starts) > 0)).any():
         raise InputError(
             f"{table.place(int(stray.argmax()))} has an item but no id; fill it in or delete the row"
         )
-    heads = rows = run_starts(ids.codes)
-    # Most exports keep a basket's rows together, and need no sorting.
-    if len(heads) > len(ids.values) or not has_id.all():
-        order = _grouped(ids, np.flatnonzero(has_id))
-        heads = run_starts(ids.codes[order])
-        by_row, rows = by_row.take(order), order[heads]
-        times_us = None if times_us is None else times_us[order]
-    if times_us is not None:
-        earliest = np.minimum.reduceat(np.where(times_us == NO_TIME, END_OF_TIME, times_us), heads)
-        times_us = np.where(earliest == END_OF_TIME, NO_TIME, earliest)
-    return Baskets(by_row.starts[np.append(heads, len(by_row))], by_row.items, by_row.names), rows, times_us
-
-
-def _grouped(ids: Column, rows: Int64s) -> Int64s:
-    """These rows, each moved up to follow the earlier ones of its id."""
-    codes = ids.codes[rows]
-    first_row = np.full(len(ids.values), len(ids.codes))
-    np.minimum.at(first_row, codes, rows)
-    # Sorting the two numbers as one is several times quicker than a stable argsort.
-    keys: Int64s = first_row[codes] << 32 | rows
-    return np.sort(keys) & 0xFFFF_FFFF
+    parts = [
+        rows.filled_column(table, name) for name in (settings.version_field, settings.line_field) if name
+    ]
+    if not parts:
+        return Groups.by_key(ids.codes, len(ids.values), has_id)
+    keys, first_rows = combine_codes([ids, *parts])
+    return Groups.by_key(keys, len(first_rows), has_id)

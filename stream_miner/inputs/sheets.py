@@ -1,6 +1,7 @@
 """Rows of text from a CSV file or a workbook, as a table: its header, and the rows that hold data."""
 
 import logging
+import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _SAMPLE_ROWS = 1_000
 _BLANK = 0
+_SHORTENED = re.compile(r"\d([.,]\d+)?E\+[1-3]\d")
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,13 @@ class Sheet(Table):
 
     def place(self, row: int) -> str:
         return f"{self.row_word} {self.line_numbers[row]}"
+
+    def check_digits(self, texts: Any) -> None:
+        if found := next((text for text in texts if "E+" in text and _SHORTENED.fullmatch(text)), None):
+            raise InputError(
+                f"{found!r} is a number whose last digits a spreadsheet has dropped; "
+                "export the data again, with that column as text"
+            )
 
     def row(self, row: int) -> list[str]:
         codes = self.codes[self.starts[row] : self.starts[row] + self.lengths[row]]

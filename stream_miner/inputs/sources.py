@@ -18,6 +18,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from stream_miner.errors import InputError
+from stream_miner.inputs.columns import list_names
 from stream_miner.inputs.progress import report, showing_progress
 
 log = logging.getLogger(__name__)
@@ -196,8 +197,9 @@ def _decode_legacy(data: bytes) -> str:
         text = data.decode(encoding or "utf-8")
     except UnicodeDecodeError:
         raise InputError("this is not plain text in any one encoding; save it as UTF-8 text") from None
-    if not str(encoding).lower().startswith("utf") and (
-        word := re.search(r"\w{0,20}[^\0-\xa0]\w{0,20}", text)
-    ):
-        log.warning(f"read as {encoding}, which gives {word[0]!r}; if that is wrong, save the file as UTF-8")
+    if b"\0" not in data:
+        start = sample[:_BLOCK_BYTES].decode(encoding or "utf-8", "ignore")
+        words = dict.fromkeys(re.findall(r"\w{0,20}[^\0-\xa0]\w{0,20}", start))
+        shown = f", as in {list_names(list(words)[:8])}" if words else ""
+        log.warning(f"read as {encoding}{shown}; if that is wrong, save the file as UTF-8")
     return text

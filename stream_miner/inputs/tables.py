@@ -11,20 +11,19 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.columns import Column, Table, gather, run_starts
+from stream_miner.inputs.columns import Column, Entries, Table, run_starts, side_by_side
 from stream_miner.inputs.events import Events
+from stream_miner.inputs.fields import named_columns
 from stream_miner.inputs.layouts import read_layout
-from stream_miner.mining.baskets import Baskets, Flags, item_name, starts_of
+from stream_miner.mining.baskets import Baskets, item_name, starts_of
 from stream_miner.settings import Settings
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
-def read_table(table: Any, settings: Settings, *, with_ids: bool = True) -> Events:
-    """A caller that needs only the baskets saves the making of their ids, which are then blank."""
+def read_table(table: Any, settings: Settings) -> Events:
     try:
-        columns = _Frame(table, settings) if hasattr(table, "iloc") else _Arrow(table)
-        return read_layout(columns, settings, with_ids=with_ids)
+        return read_layout(_Frame(table, settings) if hasattr(table, "iloc") else _Arrow(table), settings)
     except InputError as error:
         raise InputError(_with_keywords(str(error))) from None
 
@@ -41,7 +40,7 @@ def open_parquet(data: bytes) -> Table:
 def _with_keywords(message: str) -> str:
     """Whoever passes a table writes `id_field`, not `--id-field`."""
     message = re.sub(r"--layout (\w+)", r"layout='\1'", message)
-    return re.sub(r"--(id|items|time)-(field|format)", r"\1_\2", message)
+    return re.sub(r"--([a-z]+)-(field|format|if)", r"\1_\2", message)
 
 
 class _Arrays(Table):
@@ -57,18 +56,16 @@ class _Arrays(Table):
         return _encode(self.array(index))
 
     def cells(self, indices: Sequence[int]) -> Baskets:
-        columns = [self.column(index).as_baskets() for index in indices]
-        shifts = starts_of(np.array([len(column.names) for column in columns]))
-        rows = [np.flatnonzero(np.diff(column.starts)) for column in columns]
-        codes = [column.items + shift for column, shift in zip(columns, shifts, strict=False)]
-        return gather(rows, codes, len(self), [name for column in columns for name in column.names])
+        return side_by_side([self.column(index).as_baskets() for index in indices])
 
-    def lists(self, index: int) -> tuple[Baskets, Flags]:
+    def entries(self, index: int) -> Entries:
+        if not self.holds_lists(index):
+            return super().entries(index)
         lists = self.array(index)
         filled = _to_numpy(pc.is_valid(lists).cast(pa.uint8())).view(np.bool_)
         lengths = np.zeros(len(lists), np.int64)
         lengths[filled] = _to_numpy(pc.list_value_length(lists).drop_null())
-        return _encode_items(pc.list_flatten(lists)).as_baskets(starts_of(lengths)), filled
+        return Entries(_encode_items(pc.list_flatten(lists)), starts_of(lengths), filled)
 
     def marked_rows(self, index: int) -> NDArray[Any]:
         if pa.types.is_boolean((marks := self.array(index)).type):
@@ -104,7 +101,7 @@ class _Frame(_Arrays):
         if frame.ndim == 1:
             frame = frame.to_frame("items")
         # After a groupby or a crosstab, the ids are in the index.
-        named = (*settings.id_field, settings.time_field, settings.items_field)
+        named = named_columns(settings)
         levels = [name for name in frame.index.names if name and name in named and name not in frame.columns]
         self._frame = frame.reset_index(levels) if levels else frame
         self._dtypes = list(self._frame.dtypes)
@@ -176,7 +173,9 @@ def _encode(cells: Any) -> Column:
     if pa.types.is_nested(cells.type):
         raise InputError(f"cannot read {cells.type} as an item, an id or a time; name a plainer column")
     if pa.types.is_dictionary(cells.type):
-        cells = cells.cast(cells.type.value_type)
+        # Arrow cannot unpack a dictionary of string views, as Polars makes, in one step.
+        kind = pa.large_string() if pa.types.is_string_view(cells.type.value_type) else cells.type.value_type
+        cells = cells.cast(pa.dictionary(cells.type.index_type, kind)).cast(kind)
     if pa.types.is_integer(cells.type) and not cells.null_count and _is_sorted(numbers := _to_numpy(cells)):
         # Ids mostly come in order, and hashing so many distinct ones would take most of the time.
         starts = run_starts(numbers)

@@ -2,9 +2,11 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 
+from stream_miner import mine
 from stream_miner.errors import InputError
 from stream_miner.inputs.tables import read_table
 from stream_miner.settings import load
@@ -39,7 +41,9 @@ def sets(table, **settings):
     return [set(basket) for basket in read_table(table, load(settings)).baskets.to_lists()]
 
 
-@pytest.mark.parametrize("convert", [lambda frame: frame, in_chunks], ids=["pandas", "arrow"])
+@pytest.mark.parametrize(
+    "convert", [lambda frame: frame, in_chunks, pl.from_pandas], ids=["pandas", "arrow", "polars"]
+)
 @pytest.mark.parametrize("form", FRAMES)
 def test_every_layout_gives_one_result(form, convert):
     frame, settings = FRAMES[form]
@@ -57,10 +61,19 @@ def test_every_layout_gives_one_result(form, convert):
         pd.DataFrame({"x": pd.array(FOUR, pd.ArrowDtype(pa.list_(pa.string())))}),
         pa.table({"x": pa.array([["other"], *FOUR], pa.large_list(pa.large_string()))}).slice(1),
         pa.chunked_array([FOUR[:1], FOUR[1:]]),
+        pl.from_pandas(ROWS).group_by("order", maintain_order=True).agg("product"),
+        pl.DataFrame({"x": FOUR}, {"x": pl.List(pl.Enum(NAMES))}),
+        pl.DataFrame({"x": FOUR}, {"x": pl.List(pl.Categorical)}),
+        pl.Series(FOUR),
     ],
 )
 def test_other_kinds_of_table(table):
     assert sets(table) == list(map(set, FOUR))
+
+
+def test_mine_takes_a_polars_frame():
+    result = mine(pl.from_pandas(ROWS), **LONG, min_support=0.6)
+    assert {(*itemset.items, itemset.count) for itemset in result.itemsets} == {("cheese", 3), ("fruit", 3)}
 
 
 def test_a_null_is_no_item_and_no_basket_but_an_empty_list_is_one():
@@ -85,8 +98,8 @@ def test_ids_and_times():
     )
     events = read_table(frame.set_index("order"), load(LONG | {"time_field": "at"}))
     assert (events.ids, events.times_us.tolist()) == (["9", "3"], [60_000_000, NO_TIME])
-    events = read_table(frame, load(LONG | {"time_field": "day"}), with_ids=False)
-    assert (events.ids, events.times_us.tolist()) == (["", ""], [86_400_000_000] * 2)
+    events = read_table(frame, load(LONG | {"time_field": "day"}))
+    assert (events.ids, events.times_us.tolist()) == (["9", "3"], [86_400_000_000] * 2)
 
 
 @pytest.mark.parametrize(

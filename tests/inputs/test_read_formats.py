@@ -1,0 +1,222 @@
+"""Kinds of file, compressions, encodings and standard input."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import pty
+import subprocess
+import sys
+import zipfile
+from datetime import date, datetime, time
+from random import Random
+
+import openpyxl
+import pandas as pd
+import pytest
+import zstandard
+
+from stream_miner.errors import InputError
+from stream_miner.inputs import delimited, sources
+from stream_miner.inputs.files import read_file, read_lines
+from stream_miner.settings import load
+from stream_miner.times import format_time
+
+LONG = {"id_field": "order", "items_field": "sku"}
+ROWS = [["order", "sku"], [1, "007"], [1, 7], [2, "NA"]]
+CSV = b"order,sku\n1,007\n1,7\n2,NA\n"
+TWO = [["007", "7"], ["NA"]]
+
+
+def zipped(data, names=("export/b.csv",)):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in (*names, "__MACOSX/._b.csv", ".DS_Store"):
+            archive.writestr(name, data)
+    return packed.getvalue()
+
+
+def workbook(merge=None, **sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name == "hidden" else "visible"
+        for row in rows:
+            sheet.append(row)
+        if merge:
+            sheet.merge_cells(merge)
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+PACKERS = {
+    "gz": gzip.compress,
+    "bz2": bz2.compress,
+    "xz": lzma.compress,
+    "zst": zstandard.compress,
+    "zip": zipped,
+}
+PARQUET = pd.DataFrame({"order": [1, 1, 2], "sku": ["007", "7", "NA"]}).to_parquet()
+
+
+@pytest.fixture
+def read(tmp_path, monkeypatch):
+    def read(name, data, **settings):
+        if name == "-":
+            monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+        monkeypatch.chdir(tmp_path)
+        (tmp_path / name).write_bytes(data * (name != "-"))
+        return read_file((tmp_path / name).relative_to(tmp_path), load(settings))
+
+    return read
+
+
+@pytest.mark.parametrize("suffix", PACKERS)
+def test_a_packed_file_is_read_whole_or_not_at_all(read, suffix, monkeypatch):
+    packed = PACKERS[suffix](CSV)
+    for name in (f"b.csv.{suffix}", "-"):
+        assert read(name, packed, **LONG).baskets.to_lists() == TWO
+    with pytest.raises(InputError, match="may be cut short"):
+        read(f"b.csv.{suffix}", packed[:-3], **LONG)
+    monkeypatch.setattr(sources, "MAX_FILE_BYTES", 1_000)
+    with pytest.raises(InputError, match="holds over 1,000 bytes"):
+        read(f"b.csv.{suffix}", PACKERS[suffix](CSV * 100), **LONG)
+
+
+@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst"])
+def test_packed_files_may_be_joined_end_to_end(read, suffix):
+    assert len(read(f"b.dat.{suffix}", PACKERS[suffix](b"1 2\n") * 3)) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "settings"),
+    [
+        ("b.parquet", PARQUET, LONG),
+        ("b.xlsx", workbook(Sales=[["Report"], [], *([None, *row] for row in ROWS)], hidden=ROWS), LONG),
+        ("b.xlsx", workbook(Notes=[["Read me"]], Sales=ROWS), LONG),
+        ("b.xlsx", workbook(Old=ROWS[:2], New=ROWS), LONG | {"sheet": "new"}),
+        ("b.xlsx", workbook(Old=ROWS[:2], New=ROWS), LONG | {"sheet": "3"}),
+        ("b.xlsx", workbook("B3:B4", Sales=[[], *([None, *row] for row in ROWS)]), LONG),
+        ("b.xlsx", workbook(Sales=[["007", 7], [], ["NA"]]), {}),
+        ("b.xlsx", workbook(Sales=[["007", 7, "NA"], [True, True, False], [0, 0, 1]]), {}),
+        ("b.2026.zip", zipped(workbook(Sales=ROWS), ["b.xlsx"]), LONG),
+        ("b.txt", CSV.replace(b",", b"\t"), LONG),
+        ("b.jsonl", b'["007", 7]\n["NA"]', {}),
+        ("b.jsonl", b'{"items": ["007", 7]}\n{"items": ["NA"]}', {}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_each_kind_is_known_by_name_and_on_standard_input(read, name, data, settings):
+    assert read(name, data, **settings).baskets.to_lists() == TWO
+    assert read("-", data, **settings).baskets.to_lists() == TWO
+
+
+def test_spaces_on_standard_input_part_only_numbers(read):
+    assert read("-", b"1 2\n3\n").baskets.to_lists() == [["1", "2"], ["3"]]
+    assert read("-", b"whole milk\n", layout="lines").baskets.to_lists() == [["whole milk"]]
+    with pytest.raises(InputError, match="standard input: cannot tell whether spaces part the items"):
+        read("-", b"whole milk\n")
+
+
+def test_standard_input_can_be_asked_for_twice(read, tmp_path):
+    dash = (tmp_path / "-").relative_to(tmp_path)
+    assert len(read("-", b'["a"]\n\n["b"]\n')) == 2
+    assert read_lines(dash) == {1: b'["a"]', 3: b'["b"]'}
+    assert len(read("-", b"a,b\n")) == 1
+    assert read_lines(dash) is None
+
+
+def test_a_workbook_keeps_dates_and_long_codes(read):
+    rows = [["order", "sku", "day", "clock", "at"]]
+    rows += [[1, 5412345678901, date(2026, 3, 4), time(14, 30), datetime(2026, 3, 4, 14, 30)]]
+    for field in ("at", "day+clock"):
+        events = read("b.xlsx", workbook(Sales=rows), **LONG, time_field=field)
+        assert events.baskets.names == ["5412345678901"]
+        assert format_time(events.times_us.tolist()[0]) == "2026-03-04T14:30:00Z"
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "settings", "message"),
+    [
+        ("b.xlsx", workbook(A=ROWS, B=ROWS), {}, "the sheets 'A', 'B' all hold data; name one with --sheet"),
+        ("b.xlsx", workbook(A=ROWS), {"sheet": "B"}, "no sheet is called 'B'"),
+        ("b.xlsx", workbook(A=[[], *ROWS, [None, "x"]]), {}, "row 6 has an item but no id"),
+        ("b.xlsx", workbook(A=[*ROWS, [12345678901234567, "x"]]), {}, "a spreadsheet has dropped"),
+        ("b.csv", CSV + b"3,5.41235E+12\n", {}, "a spreadsheet has dropped"),
+        ("b.xlsx", zipped(b"", ["[Content_Types].xml"]), {}, "not a whole workbook"),
+        ("b.xlsx", CSV, {}, "this is no workbook file"),
+        ("b.csv", CSV, {"sheet": "A"}, "only a workbook has sheets"),
+        ("b.parquet", PARQUET[:-9], {}, "not a whole Parquet file"),
+        ("b.zip", zipped(CSV, ["a.csv", "b.csv"]), {}, "the archive holds 2 files"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_refusal_names_its_cause(read, name, data, settings, message):
+    with pytest.raises(InputError, match=message):
+        read(name, data, **LONG, **settings)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "items"),
+    [
+        ("cp1252", "crème fraîche,pâté,œufs"),
+        ("cp1250", "masło,żółty ser,jabłka,śmietana"),
+        ("cp1251", "молоко,хлеб,масло"),
+        ("cp1253", "γάλα,ψωμί,τυρί"),
+        ("cp1254", "süt,yoğurt,şeker,çay,fındık,beyaz peynir"),
+        ("cp932", "牛乳,パン,チーズ,たまご"),
+    ],
+)
+def test_a_code_page_is_found_however_late_its_letters_come(read, encoding, items, caplog):
+    events = read("b.csv", ("milk,bread\n" * 30_000 + f"{items}\n").encode(encoding))
+    assert events.baskets.names[2:] == items.split(",")
+    assert "if that is wrong, save the file as UTF-8" in caplog.text
+
+
+def test_two_spellings_of_an_accent_are_two_items_and_are_reported(read, caplog):
+    assert read("b.csv", "caf\u00e9,cafe\u0301\n".encode()).baskets.names == ["caf\u00e9", "cafe\u0301"]
+    assert "look alike but count as two items" in caplog.text
+
+
+def test_arrow_and_csv_read_alike(monkeypatch):
+    monkeypatch.setattr(delimited, "_PIECE_BYTES", 60)
+    monkeypatch.setattr(delimited, "_END_BYTES", 10)
+    plain = ["a", "b", " a ", "", "007", "NA", "é", '"x,y"', '"say ""hi"""', '12" pizza', '""']
+    odd = [' "x,y"', ' "a"', '"two\nlines"', '"open', '"a"b', "a,b", "\n", "\n\n# remark\n"]
+    random, add, by_arrow = Random(0), delimited._add_with_arrow, []
+    monkeypatch.setattr(
+        delimited, "_add_with_arrow", lambda *given: by_arrow.append(add(*given)) or by_arrow[-1]
+    )
+
+    def outcome(data, least_arrow_bytes):
+        monkeypatch.setattr(delimited, "_LEAST_ARROW_BYTES", least_arrow_bytes)
+        try:
+            sheet = delimited.read_delimited(data, ",")
+        except InputError as error:
+            return str(error)
+        return [(sheet.place(row), sheet.row(row)) for row in range(len(sheet))]
+
+    for _ in range(300):
+        width, end = random.randint(1, 3), random.choice(["\n", "\r\n"])
+        rows = [",".join(random.choices(plain * 20 + odd, k=width)) for _ in range(30)]
+        data = (end.join(rows) + random.choice([end, ""])).encode()
+        assert outcome(data, 0) == outcome(data, 10**9), data
+    assert by_arrow.count(True) > by_arrow.count(False) > 0
+
+
+def test_a_terminal_shows_progress_while_the_input_lasts():
+    script = (
+        "import pathlib; from stream_miner import settings; from stream_miner.inputs import files;"
+        "print(len(files.read_file(pathlib.Path('-'), settings.load({}))))"
+    )
+    screen, terminal = pty.openpty()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": terminal}
+    with subprocess.Popen(
+        [sys.executable, "-c", script], env=os.environ | {"TERM": "xterm"}, **pipes
+    ) as reader:
+        os.close(terminal)
+        shown = b""
+        while b"standard input: opening" not in shown:
+            shown += os.read(screen, 4096)
+        assert reader.communicate(b"a,b\nc\n")[0] == b"2\n"
+    os.close(screen)
