@@ -2,7 +2,9 @@
 
 import logging
 import sys
-from concurrent.futures import ThreadPoolExecutor, wait
+import time
+import traceback
+from concurrent.futures import ThreadPoolExecutor
 
 import click
 
@@ -33,14 +35,25 @@ def main(parts, seeds, faults, names):
         "soak": soak,
         "takeover": measure_takeover,
     }
-    # The soak mostly waits for commits, so it shares its time. The takeover is timed, so it runs alone.
+
+    def passes(part):
+        began = time.monotonic()
+        try:
+            jobs[part]()
+        except Exception:
+            print(f"{part} FAILED:\n{traceback.format_exc()}")
+            return False
+        print(f"{part} passed in {time.monotonic() - began:.0f} s")
+        return True
+
+    def in_turn(*lane):
+        return [passes(part) for part in lane if part in (parts or PARTS)]
+
+    # The faults mostly wait for timeouts, so others share their time. The timed takeover runs alone.
     with ThreadPoolExecutor() as pool:
-        outcomes = []
-        for together in (("faults", "soak"), ("safeguards",), ("takeover",)):
-            outcomes += [pool.submit(jobs[part]) for part in together if part in (parts or PARTS)]
-            wait(outcomes)
-    for outcome in outcomes:
-        outcome.result()
+        faults_passed = pool.submit(in_turn, "faults")
+        outcomes = in_turn("soak", "safeguards") + faults_passed.result()
+    sys.exit(not all(outcomes + in_turn("takeover")))
 
 
 main()

@@ -1,16 +1,18 @@
 """A thread whose failure fails the run."""
 
+from abc import ABC, abstractmethod
 from concurrent.futures import Future
 from threading import Event, Thread
 
 
-class Background:
+class Background(ABC):
     def __init__(self):
         self.closing, self._outcome = Event(), Future()
         Thread(target=self._run, daemon=True).start()
 
+    @abstractmethod
     def work(self):
-        raise NotImplementedError
+        """Runs until `closing` is set."""
 
     def _run(self):
         try:

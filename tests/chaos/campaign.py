@@ -4,17 +4,13 @@ import traceback
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 from tests.chaos.checks import check_everything, check_updates
-from tests.chaos.faults import draw
+from tests.chaos.faults import FAILOVERS, draw
 from tests.chaos.run import start_run
 
-# An append can lose its race with ingest's own look at the offsets, hence the repeats.
-_EXPOSED_BY = {
-    "fencing": ["freeze before the transaction"],
-    "the offset check": ["Redis wiped"] * 4,
-}
+_EXPOSED_BY = {"fencing": "freeze before the transaction", "the offset check": "Redis wiped"}
+# A stale write can lose its race with the worker's other checks.
+_MOST_TRIES = 15
 
 
 def run_seeds(seeds, faults_each, names=()):
@@ -32,9 +28,11 @@ def run_seeds(seeds, faults_each, names=()):
 
 
 def _run_seed(seed, faults, names):
+    # Of four seeds in a row, one with each kind of window reaches Redis through Sentinel.
+    with_sentinel = bool(FAILOVERS.keys() & names) if names else seed % 4 in (1, 2)
     try:
-        with start_run(seed) as run:
-            run.inject(names or draw(run.random, faults))
+        with start_run(seed, with_sentinel=with_sentinel) as run:
+            run.inject(names or draw(run.random, faults, with_sentinel))
             print(f"seed {seed}: all {check_everything(run)} updates are right")
     except Exception:
         # At once, since the other seeds may have minutes to go.
@@ -50,8 +48,13 @@ def run_without_safeguards():
 
 def _run_without(safeguard):
     with start_run(0, without=safeguard) as run:
-        run.inject(_EXPOSED_BY[safeguard])
-        run.wait_for_fresh_update()
-        with pytest.raises(AssertionError) as failure:
-            check_updates(run)
-    print(f"without {safeguard} the audit fails, as it must: {failure.traceback[-1].statement}")
+        for _ in range(_MOST_TRIES):
+            run.inject([_EXPOSED_BY[safeguard]])
+            run.wait_for_fresh_update()
+            try:
+                check_updates(run)
+            except AssertionError as error:
+                check = traceback.extract_tb(error.__traceback__)[-1].line
+                print(f"without {safeguard} the audit fails, as it must: {check}")
+                return
+        raise AssertionError(f"the audit passes without {safeguard}")

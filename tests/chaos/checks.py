@@ -11,8 +11,7 @@ from tests.deployment import START, json_lines, stream_miner
 def check_everything(run):
     """Ends the traffic, and gives the number of updates that were audited."""
     run.traffic.close()
-    events = audit.accepted_events(run.shop.kafka, run.shop.input)
-    _wait_for_the_last_basket(run, events)
+    _wait_for_the_last_basket(run, run.archive.events())
     summaries = check_updates(run)
     _check_no_window_is_missing(run, summaries)
     _check_listeners(run)
@@ -25,7 +24,22 @@ def check_everything(run):
 def check_updates(run):
     """Each update's baskets and rules against the input topic, and that versions only rise."""
     window = run.shop.settings["window"]
-    return run.shop.audit(last=window if isinstance(window, int) else None, thresholds=THRESHOLDS)
+    # In this order, so that the daemon cannot be ahead of the events.
+    updates, events = run.archive.updates(), run.archive.events()
+    for summary, rules in updates:
+        known = events if summary["complete"] else _survivors(run, events, summary["version"])
+        baskets = audit.check_update(known, summary, rules, 0.1, window if isinstance(window, int) else None)
+        assert summary["min_count"] == oracle.least_count(baskets, **THRESHOLDS)
+    summaries = [summary for summary, _ in updates]
+    assert all(earlier["version"] < later["version"] for earlier, later in pairwise(summaries))
+    return summaries
+
+
+def _survivors(run, events, version):
+    """Only a loss excuses an incomplete update, which must still be exact for what was left."""
+    losses = [loss for loss in run.archive.losses if loss.after_version < version]
+    assert losses, f"version {version} is incomplete, though nothing was lost"
+    return [event for event in events if not losses[-1].includes(*event[1:3])]
 
 
 def _wait_for_the_last_basket(run, events):
@@ -41,7 +55,7 @@ def _wait_for_the_last_basket(run, events):
 def _check_no_window_is_missing(run, summaries):
     """With each window's count audited, no basket can then have been lost between two of them."""
     settings = run.shop.settings
-    assert all(summary["complete"] for summary in summaries)
+    assert summaries[-1]["complete"]
     if isinstance(settings["slide"], str) and not settings["skip_backlog"]:
         ends = {audit.microseconds(s["window_end"]) // 10**6 - START for s in summaries if s["final"]}
         # Earlier windows hold only stray late events, and an unchanged window is not published.
@@ -54,12 +68,11 @@ def _check_listeners(run):
     shop, received = run.shop, run.subscriber.updates
     run.service.wait_until(lambda: received and received[-1].version == run.summaries.last()["version"])
     published = {
-        summary["version"]: audit.integers(rules.values())
-        for summary, rules in audit.updates(shop.kafka, shop.output)
+        summary["version"]: audit.integers(rules.values()) for summary, rules in run.archive.updates()
     }
     versions = [update.version for update in received]
     assert versions == [version for version in published if versions[0] <= version <= versions[-1]]
-    for update in received[: len(versions)]:
+    for update in received[: len(versions)] + run.first_updates:
         assert oracle.as_integers(update.rules) == published[update.version], update
     right = published[max(published)]
     assert right

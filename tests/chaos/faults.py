@@ -7,6 +7,8 @@ import time
 from contextlib import contextmanager
 from functools import partial
 
+from tests.chaos.cleaning import compact_outputs, delete_input
+from tests.chaos.sentinel import fail_over
 from tests.chaos.traps import PUBLISHING, STORING, WRITES
 from tests.servers import wait_until
 
@@ -127,6 +129,11 @@ _FREEZING_STEPS = (
     "before a merge",
 )
 
+FAILOVERS = {
+    "Sentinel replaces a dead master": partial(fail_over, master_dies=True),
+    "Sentinel replaces a live master": partial(fail_over, master_dies=False),
+}
+
 FAULTS = {
     "kill at random": kill,
     **{f"kill {step}": partial(kill, step=step) for step in STORING + PUBLISHING},
@@ -145,12 +152,16 @@ FAULTS = {
     "Redis lacks a batch": drop_batch,
     "Redis wiped": wipe_redis,
     "Redis rolled back": roll_redis_back,
+    "the outputs compacted": compact_outputs,
+    "retention deletes unread input": partial(delete_input, wipe_redis=False),
+    "retention cuts a rebuild short": partial(delete_input, wipe_redis=True),
+    **FAILOVERS,
 }
 
 
-def draw(random, number):
+def draw(random, number, with_sentinel):
     """Dealt like cards, so that every kind comes up before any comes twice."""
-    names = []
+    kinds, names = [name for name in FAULTS if with_sentinel or name not in FAILOVERS], []
     while len(names) < number:
-        names += random.sample(list(FAULTS), len(FAULTS))
+        names += random.sample(kinds, len(kinds))
     return names[:number]

@@ -6,6 +6,7 @@ import threading
 import uuid
 
 from stream_miner.cli.main import main
+from stream_miner.service import cursor
 from stream_miner.store import batches
 from stream_miner.store.current import Current
 from stream_miner.topics import publisher
@@ -35,6 +36,8 @@ def lay_traps(traps):
 
     # So that these small updates take several parts, as large ones do.
     publisher._RECORDS_A_FLUSH = 30
+    # On a busy machine, sixteen batches can span more time than one merge may.
+    cursor._MERGE_AT_ONCE = 4
     surround(RejectedWriter, "write", "before the rejections", "after the rejections")
     surround(batches.StoredBatches, "append", "before the append", "after the append")
     surround(publisher.Publisher, "publish", "before the transaction", "after the commit")

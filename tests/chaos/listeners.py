@@ -1,5 +1,7 @@
 """Readers that stay connected to the output topics through every fault."""
 
+import time
+
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
 from stream_miner.settings import load
@@ -50,11 +52,21 @@ class UncommittedRules(OutsideReader):
         return audit.integers(rules.values())
 
 
+def _settings(shop):
+    return load({"kafka": shop.kafka, "output_topic": shop.output})
+
+
+def first_update(shop):
+    """What a new subscriber starts from."""
+    deadline = time.monotonic() + 120
+    return next(follow(_settings(shop), lambda: time.monotonic() > deadline))
+
+
 class Subscriber(Background):
     """What `subscribe()` gives, with a way to end it."""
 
     def __init__(self, shop):
-        self.updates, self._settings = [], load({"kafka": shop.kafka, "output_topic": shop.output})
+        self.updates, self._settings = [], _settings(shop)
         super().__init__()
 
     def work(self):

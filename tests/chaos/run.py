@@ -6,6 +6,7 @@ from collections import Counter
 from contextlib import ExitStack, closing, contextmanager
 from random import Random
 
+from tests.chaos.archive import Archive
 from tests.chaos.faults import FAULTS
 from tests.chaos.listeners import Subscriber, UncommittedRules
 from tests.chaos.service import own_service
@@ -23,9 +24,10 @@ _WINDOWS = [window | {"skip_backlog": skip} for skip in (False, True) for window
 class Run:
     def __init__(self, seed, service, traffic, subscriber, uncommitted):
         self.seed, self.random, self.service = seed, Random(seed), service
-        self.stack, self.shop, self.workers, self.summaries = service
+        self.stack, self.shop, self.workers, self.summaries, self.sentinel = service
         self.traffic, self.subscriber, self.uncommitted = traffic, subscriber, uncommitted
         self.fired, self.seconds_after_kills = Counter(), []
+        self.archive, self.first_updates = Archive(self.shop), []
 
     def inject(self, names):
         for name in names:
@@ -35,6 +37,14 @@ class Run:
             self.wait_for_fresh_update()
             self.subscriber.check_alive()
 
+    def listeners_have(self, summary):
+        updates, records = self.subscriber.updates, self.uncommitted.records
+        return (
+            self.summaries.last()["version"] >= summary["version"]
+            and (updates and updates[-1].version >= summary["version"])
+            and (records and records[-1].offset() >= summary["last_offset"])
+        )
+
     def wait_for_fresh_update(self):
         """The seconds until an update holds input of every partition that was sent from now on."""
         began, wanted = time.monotonic(), {p: end + 1 for p, end in self.traffic.ends.items()}
@@ -43,8 +53,9 @@ class Run:
 
 
 @contextmanager
-def start_run(seed, without=""):
-    with own_service(_WINDOWS[seed % len(_WINDOWS)] | THRESHOLDS, without) as service, ExitStack() as cleanup:
+def start_run(seed, without="", with_sentinel=False):
+    settings = _WINDOWS[seed % len(_WINDOWS)] | THRESHOLDS
+    with own_service(settings, without, with_sentinel) as service, ExitStack() as cleanup:
         shop = service.shop
         service.workers.start()
         service.workers.start()

@@ -8,10 +8,13 @@ from typing import NamedTuple
 
 from stream_miner.local.stack import Stack
 from tests.chaos.listeners import Summaries
+from tests.chaos.sentinel import Sentinel
 from tests.chaos.traffic import PARTITIONS
 from tests.chaos.workers import Workers
 from tests.deployment import Deployment
 from tests.servers import wait_until
+
+NEVER_MS = 10**12
 
 
 class Service(NamedTuple):
@@ -19,6 +22,7 @@ class Service(NamedTuple):
     shop: Deployment
     workers: Workers
     summaries: Summaries
+    sentinel: Sentinel | None
 
     def wait_until(self, condition, timeout_s=120):
         """Gives up at once if a worker has died."""
@@ -26,7 +30,7 @@ class Service(NamedTuple):
 
 
 @contextmanager
-def own_service(settings, without=""):
+def own_service(settings, without="", with_sentinel=False):
     """After a failure the folder stays, with the logs and the servers' data."""
     folder = Path(tempfile.mkdtemp(prefix="stream-miner-chaos-"))
     try:
@@ -35,13 +39,16 @@ def own_service(settings, without=""):
             cleanup.callback(stack.kafka_server.kill)
             shop = Deployment(stack, folder)
             shop.settings |= settings
+            if sentinel := cleanup.enter_context(closing(Sentinel(stack))) if with_sentinel else None:
+                shop.settings["redis"] = sentinel.url
             shop.create(shop.input, len(PARTITIONS))
-            # The audit needs every update, so the one segment must outlast the run uncompacted.
+            # The audit needs every update, so compaction waits for a fault to allow it.
+            thorough = {"delete_retention_ms": 1, "min_cleanable_dirty_ratio": 0}
             for topic in (shop.output, f"{shop.output}.windows"):
-                shop.create(topic, cleanup_policy="compact")
+                shop.create(topic, cleanup_policy="compact", min_compaction_lag_ms=NEVER_MS, **thorough)
             summaries = cleanup.enter_context(closing(Summaries(shop)))
             workers = cleanup.enter_context(closing(Workers(shop, without)))
-            yield Service(stack, shop, workers, summaries)
+            yield Service(stack, shop, workers, summaries, sentinel)
     except Exception as error:
         error.add_note(f"the logs are in {folder}")
         raise

@@ -42,11 +42,13 @@ class Workers:
             os.killpg(pid, signal.SIGKILL)
         self.running.pop(pid).communicate(timeout=30)
 
-    def stop(self, pid):
-        self.running[pid].terminate()
-        # A worker that is still importing has no handler for the signal yet.
-        assert self.running[pid].wait(90) in (0, -signal.SIGTERM), self.log(pid)[-3000:]
-        self.kill(pid)
+    def stop(self, *pids):
+        for pid in pids:
+            self.running[pid].terminate()
+        for pid in pids:
+            # A worker that is still importing has no handler for the signal yet.
+            assert self.running[pid].wait(90) in (0, -signal.SIGTERM), self.log(pid)[-3000:]
+            self.kill(pid)
 
     def check_alive(self):
         for pid, process in self.running.items():

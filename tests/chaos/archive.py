@@ -1,0 +1,42 @@
+"""All that the topics have ever held. A fault that makes Kafka forget something has it copied here first."""
+
+from typing import NamedTuple
+
+from tests import audit
+
+
+class Loss(NamedTuple):
+    """Input that retention deleted, and that Redis did not have."""
+
+    after_version: int
+    offsets: dict[int, range]
+
+    def includes(self, partition, offset):
+        return offset in self.offsets[partition]
+
+
+class Archive:
+    def __init__(self, shop):
+        self._shop, self._events, self._records = shop, {}, {}
+        self.losses = []
+
+    def events(self):
+        for event in audit.accepted_events(self._shop.kafka, self._shop.input):
+            self._events[event[1:3]] = event
+        return list(self._events.values())
+
+    def updates(self):
+        """Each summary, with the rules of a subscriber that has missed no record."""
+        summaries = [audit.decode(record.value()) for record in self._read(f"{self._shop.output}.windows")]
+        records, rules, updates = self._read(self._shop.output)[::-1], {}, []
+        for summary in summaries:
+            last_offset = -1 if summary["last_offset"] is None else summary["last_offset"]
+            while records and records[-1].offset() <= last_offset:
+                audit.apply(rules, records.pop())
+            updates.append((summary, dict(rules)))
+        return updates
+
+    def _read(self, topic):
+        kept = self._records.setdefault(topic, {})
+        kept |= {record.offset(): record for record in audit.read_topic(self._shop.kafka, topic)}
+        return [kept[offset] for offset in sorted(kept)]

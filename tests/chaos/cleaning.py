@@ -1,0 +1,78 @@
+"""Faults in which Kafka forgets: compaction of the output topics, and retention of the input."""
+
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
+
+from stream_miner.settings import load
+from stream_miner.store.store import Store
+from tests import audit
+from tests.chaos.archive import Loss
+from tests.chaos.listeners import first_update
+from tests.chaos.service import NEVER_MS
+
+
+def compact_outputs(run):
+    """Only closed segments are compacted, so the archive and the listeners can have all of them first."""
+    shop = run.shop
+    _configure_outputs(shop, segment_ms=1)
+    run.wait_for_fresh_update()
+    run.wait_for_fresh_update()
+    _configure_outputs(shop, segment_ms=NEVER_MS)
+    run.wait_for_fresh_update()
+    last, _ = run.archive.updates()[-1]
+    run.service.wait_until(lambda: run.listeners_have(last))
+    oldest = {topic: _offsets(shop, topic) for topic in (shop.output, f"{shop.output}.windows")}
+    _configure_outputs(shop, min_compaction_lag_ms=0)
+    run.service.wait_until(lambda: all(held - _offsets(shop, topic) for topic, held in oldest.items()))
+    _configure_outputs(shop, min_compaction_lag_ms=NEVER_MS)
+    run.first_updates.append(first_update(shop))
+    # With no rules in Redis, the next miner has only the compacted topics to go by.
+    shop.redis.delete(f"{shop.name}:current")
+
+
+def _offsets(shop, topic):
+    return {record.offset() for record in audit.read_topic(shop.kafka, topic)}
+
+
+def _configure_outputs(shop, **configs):
+    entries = [
+        ConfigEntry(name.replace("_", "."), str(value), incremental_operation=AlterConfigOpType.SET)
+        for name, value in configs.items()
+    ]
+    topics = shop.output, f"{shop.output}.windows"
+    resources = [ConfigResource("topic", topic, incremental_configs=entries) for topic in topics]
+    for altered in shop.admin.incremental_alter_configs(resources).values():
+        altered.result(60)
+
+
+def delete_input(run, wipe_redis):
+    """While no worker runs, so that what is lost is known exactly."""
+    shop, workers = run.shop, len(run.workers.running)
+    run.workers.stop(*run.workers.running)
+    with Store(load({"redis": shop.settings["redis"], "name": shop.name})) as store:
+        stored = {partition: store.batches(partition).head().next_offset for partition in run.traffic.ends}
+    version = shop.summaries()[-1]["version"]
+    # A rebuild is left with the end of its window.
+    cuts = {p: max(1, offset - 20) if wipe_redis else offset + 10 for p, offset in stored.items()}
+
+    def is_archived():
+        reached = {
+            partition for _, partition, offset, *_ in run.archive.events() if offset > cuts[partition] + 10
+        }
+        return reached == cuts.keys()
+
+    run.service.wait_until(is_archived)
+    wanted = [TopicPartition(shop.input, partition, cut) for partition, cut in cuts.items()]
+    for deleted in shop.admin.delete_records(wanted).values():
+        deleted.result(60)
+    if wipe_redis:
+        shop.redis.flushall()
+    lost = {partition: range(0 if wipe_redis else stored[partition], cut) for partition, cut in cuts.items()}
+    run.archive.losses.append(Loss(version, lost))
+    run.traffic.malformed -= {(p, offset) for p, cut in cuts.items() for offset in range(stored[p], cut)}
+    started = [run.workers.start() for _ in range(workers)]
+    run.wait_for_fresh_update()
+    # Another fault before then would blur which events an incomplete window can have.
+    run.service.wait_until(lambda: run.summaries.last()["complete"])
+    assert any(not summary["complete"] for summary in shop.summaries() if summary["version"] > version)
+    assert "were deleted unread" in "".join(map(run.workers.log, started))
