@@ -5,6 +5,10 @@ import os
 import signal
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+from types import SimpleNamespace
 
 import kafka
 import pytest
@@ -13,6 +17,10 @@ from confluent_kafka.admin import NewPartitions
 
 from stream_miner import subscribe
 from stream_miner.local.stack import Stack
+from stream_miner.service import intake
+from stream_miner.service.board import Board
+from stream_miner.service.miner import mine
+from stream_miner.settings import STREAM_DEFAULTS, load
 from tests import audit, oracle
 from tests.deployment import Deployment, event
 from tests.servers import wait_until
@@ -153,7 +161,10 @@ def test_input_that_retention_deleted_is_reported(shop):
     shop.send([event(second, "ab") for second in range(200)])
     (deleted,) = shop.admin.delete_records([TopicPartition(shop.input, 0, 50)]).values()
     deleted.result()
-    assert "offsets 0 to 49 were deleted unread" in shop.run_until_idle(**SMALL).stderr
+    daemon, probes = shop.start_with_probes(**SMALL)
+    probes.wait_for({"lost_offsets_total": 50, "accepted_events_total": 150})
+    shop.wait_for_summary(lambda summary: summary["window_start"] == "2020-01-01T00:01:00Z")
+    assert "offsets 0 to 49 were deleted unread" in daemon.log()
     complete = {summary["window_start"]: summary["complete"] for summary in shop.audit()}
     assert (complete["2020-01-01T00:00:40Z"], complete["2020-01-01T00:01:00Z"]) == (False, True)
 
@@ -189,7 +200,9 @@ def test_an_input_topic_made_again_starts_afresh_and_says_so(shop):
     wait_until(lambda: shop.input not in shop.admin.list_topics(timeout=30).topics)
     shop.create(shop.input)
     shop.send([event(2, "cd")] * 5)
-    assert "made again" in shop.run_until_idle().stderr
+    daemon, probes = shop.start_with_probes()
+    probes.wait_for({"new_input_topics_total": 1, "window_complete": 0, "window_baskets": 5})
+    assert "made again" in daemon.log()
     assert shop.current_rules() == oracle.rules(["cd"] * 5, 5, 0)
     assert [summary["complete"] for summary in shop.summaries()] == [True, False]
 
@@ -210,6 +223,66 @@ def test_a_missing_key_or_batch_is_rebuilt(shop):
     shop.send([event(3, "ab")])
     shop.wait_for_offsets(11)
     assert [summary["baskets"] for summary in shop.audit()] == [5, 10, 11]
+
+
+def test_a_rollback_of_redis_that_no_event_follows_is_made_good(shop):
+    shop.create(shop.input)
+    batches, current = f"{shop.name}:batches:0", f"{shop.name}:current"
+    daemon = shop.start()
+
+    def redis_has(events, version):
+        stored = [*shop.redis.hmget(batches, "next", "cursor"), shop.redis.hget(current, "version")]
+        return stored == [b"%d" % number for number in (events, events, version)]
+
+    def publish(items, events):
+        shop.send([event(1, items)] * 5)
+        version = shop.wait_for_offsets(events)["version"]
+        wait_until(lambda: redis_has(events, version))
+        return version
+
+    publish("ab", 5)
+    snapshot = {key: shop.redis.dump(key) for key in (batches, current)}
+    version = publish("ac", 10)
+    # In a Cluster, each key can go back alone.
+    for keys in ([batches, current], [batches], [current]):
+        with shop.redis.pipeline() as at_once:
+            for key in keys:
+                at_once.restore(key, 0, snapshot[key], replace=True)
+            at_once.execute()
+        wait_until(lambda: redis_has(10, version))
+    assert audit.integers(shop.json("rules")) == oracle.rules(["ab", "ac"] * 5, 5, 0.1)
+    assert shop.summaries()[-1]["version"] == version
+    publish("bc", 15)
+    assert shop.audit()[-1]["baskets"] == 15
+    shop.stop(daemon)
+
+
+def test_when_a_silent_stream_wakes_every_partition_has_time_to_join_in(shop, monkeypatch):
+    # Only a jump of this clock makes a partition idle, however slowly the test runs.
+    jump_s = 0
+    monkeypatch.setattr(intake, "IDLE_AFTER_S", 1000)
+    monkeypatch.setattr(intake, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + jump_s))
+    shop.create(shop.input, 2)
+    shop.settings |= {"window": "20s", "slide": "10s", "grace": "0s", "min_count": 1}
+    shop.start("run", "--role=ingest")
+    stop = Event()
+    with ThreadPoolExecutor(1) as thread:
+        miner = thread.submit(mine, load(shop.settings, STREAM_DEFAULTS), Board("mine"), stop, False)
+        try:
+            shop.send([event(1, "ab")] * 10 + [event(11, "ab")], partitions=(0, 1))
+            shop.wait_for_offsets(11)
+            jump_s = 2000
+            # This window closes only once both partitions are idle.
+            shop.wait_for_summary(lambda summary: summary["final"])
+            shop.send([event(12, "ab")] + [event(100, "cd")] * 5, partitions=(0,))
+            shop.wait_for_offsets(17)
+            shop.send([event(13, "ef")] * 5 + [event(100, "cd")] * 5, partitions=(1,))
+            shop.wait_for_offsets(27)
+        finally:
+            stop.set()
+        miner.result()
+    closed = {summary["window_end"]: summary["baskets"] for summary in shop.audit() if summary["final"]}
+    assert closed["2020-01-01T00:00:20Z"] == 17
 
 
 def test_workers_that_disagree_are_refused(shop):
@@ -250,19 +323,24 @@ def test_it_waits_out_a_restart_of_either_server(tmp_path):
         shop = Deployment(stack, tmp_path)
         try:
             shop.create(shop.input, 2)
-            daemon = shop.start(**SMALL)
+            daemon, probes = shop.start_with_probes(**SMALL)
             shop.send(random_events(0, 100), partitions=(0, 1))
             shop.wait_for_offsets(100)
+            probes.wait_for({"ready": 1})
             stack.redis_server.kill()
             shop.send(random_events(1, 100, 100), partitions=(0, 1))
             wait_until(lambda: "Redis is unavailable" in daemon.log())
+            probes.wait_for({"alive": 1, "ready": 0, ("server_up", "redis"): 0, ("server_up", "kafka"): 1})
             stack.redis_server.start()
             shop.wait_for_offsets(200)
             stack.kafka_server.kill()
+            probes.wait_for({("server_up", "kafka"): 0, ("server_up", "redis"): 1})
+            assert (probes.says("/healthz"), probes.says("/readyz")) == ("ok", "Kafka does not answer")
             stack.kafka_server.start()
             shop.send(random_events(2, 100, 200), partitions=(0, 1))
             shop.wait_for_offsets(300)
             finish_and_check(shop, "2020-01-01T00:05:00Z")
+            assert probes.wait_for({"ready": 1})["restarts_total", "ingest"] > 0
             shop.stop(daemon)
         finally:
             shop.close()

@@ -48,6 +48,11 @@ def test_metrics_say_what_happened_and_a_killed_worker_leaves_nothing(shop, tmp_
     wait_until(lambda: "update_age_seconds" in probes.metrics())
     assert probes.metrics()["update_age_seconds"] < time.time() - began
 
+    # As when a producer changes its schema.
+    shop.send([{"products": ["a", "b"]}] * 2000)
+    probes.wait_for({"rejected_events_total": 2002, ("lag_offsets", "miner"): 0, "rules": 2, "ready": 1})
+    assert len(shop.current_rules()) == 2
+
     assert processes_in_group(worker.pid) >= 3
     worker.kill()
     wait_until(lambda: not processes_in_group(worker.pid))
