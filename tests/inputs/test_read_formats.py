@@ -163,7 +163,7 @@ def test_a_refusal_names_its_cause(read, name, data, settings, message):
         ("cp1250", "masło,żółty ser,jabłka,śmietana"),
         ("cp1251", "молоко,хлеб,масло"),
         ("cp1253", "γάλα,ψωμί,τυρί"),
-        ("cp1254", "süt,yoğurt,şeker,çay,fındık,beyaz peynir"),
+        ("cp1254", "süt,yoğurt,şeker,çay,fındık,beyaz peynir"),  # noqa: RUF001
         ("cp932", "牛乳,パン,チーズ,たまご"),
     ],
 )
