@@ -44,6 +44,10 @@ services:
     environment:
       STREAM_MINER_KAFKA: kafka:19092
       STREAM_MINER_REDIS: redis://redis:6379
+      # Taken from your shell. With one, the page and the API are at http://127.0.0.1:8470 too.
+      STREAM_MINER_HTTP_TOKEN:
+    ports:
+      - 127.0.0.1:8470:8470
     volumes:
       - kernels:/home/miner/.cache
     depends_on:
@@ -51,12 +55,7 @@ services:
         condition: service_healthy
       redis:
         condition: service_healthy
-    healthcheck:
-      test: [CMD, stream-miner, status]
-      interval: 30s
-      timeout: 20s
-      start_period: 60s
-    stop_grace_period: 30s
+    stop_grace_period: 60s
     restart: unless-stopped
 
 volumes:

@@ -13,14 +13,15 @@ import click
 from stream_miner.cli import logs
 from stream_miner.cli.options import FIELDS, KAFKA, MINING, REDIS, WINDOWS, with_settings
 from stream_miner.errors import InputError, StreamMinerError
-from stream_miner.settings import STREAM_DEFAULTS, Settings
+from stream_miner.settings import STREAM_DEFAULTS, Settings, servers
 
 if TYPE_CHECKING:
     from stream_miner.service.board import Board
 
 log = logging.getLogger(__name__)
 
-_OWN = ("input_format", "output_format", "http", "http_token", "log_format")
+_SERVERS = (*KAFKA, *REDIS, *servers.KAFKA, *servers.REDIS, *servers.SCHEMA_REGISTRY, *servers.HTTP)
+_FORMATS = ("input_format", "output_format", "log_format")
 
 
 @click.command()
@@ -31,7 +32,7 @@ _OWN = ("input_format", "output_format", "http", "http_token", "log_format")
     help="The jobs of this worker.",
 )
 @click.option("--until-idle", is_flag=True, help="Read to the input's end, publish everything, and exit.")
-@with_settings(*KAFKA, *REDIS, *_OWN, *WINDOWS, *MINING, *FIELDS, defaults=STREAM_DEFAULTS)
+@with_settings(*_SERVERS, *_FORMATS, *WINDOWS, *MINING, *FIELDS, defaults=STREAM_DEFAULTS)
 def run(settings: Settings, role: str, until_idle: bool) -> None:
     """The daemon: basket events in, rule updates out."""
     from stream_miner.service.processes import stop_on_signals

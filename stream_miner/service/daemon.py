@@ -27,9 +27,8 @@ def run(
     until_idle: bool,
     stop: Event,
     set_up_logs: Callable[[], None],
-    board: Board | None = None,
+    board: Board,
 ) -> None:
-    board = board or Board(role)
     if role == "ingest":
         _ingest(settings, board, until_idle, stop)
     elif role == "mine":

@@ -8,7 +8,7 @@ from threading import Event, Thread
 from typing import Generic, NamedTuple, TypeVar
 
 from stream_miner.engine.records import Summary
-from stream_miner.errors import StreamMinerError
+from stream_miner.errors import StreamMinerError, UnavailableError
 from stream_miner.service.status import Lag, lag_of
 from stream_miner.settings import Settings
 from stream_miner.store.store import Store
@@ -49,7 +49,9 @@ class Watch(Generic[Seen]):
                         return
             except StreamMinerError as error:
                 if not reported:
-                    log.log(log_level, "%s", error)
+                    log.log(
+                        log_level if isinstance(error, UnavailableError) else logging.WARNING, "%s", error
+                    )
                 self._latest, reported = None, True
                 stop.wait(_LOOK_EVERY_S)
 

@@ -18,9 +18,10 @@ class Metric(NamedTuple):
 ACCEPTED = Metric("accepted_events_total", "counter", "Events stored in Redis.")
 REJECTED = Metric("rejected_events_total", "counter", "Events sent to the rejected topic.")
 LATE = Metric("late_events_total", "counter", "Events that came after the window had passed their time.")
-LOST = Metric("lost_offsets_total", "counter", "Input offsets that retention deleted before they were read.")
+LOST = Metric("lost_offsets_total", "counter", "Offsets that ingest wanted and retention had deleted.")
 NEW_INPUTS = Metric("new_input_topics_total", "counter", "Times the miner found the input topic made again.")
 UPDATES = Metric("updates_total", "counter", "Updates published.")
+RAISED_UPDATES = Metric("raised_updates_total", "counter", "Updates with a count raised, in any segment.")
 CHANGES = Metric("rule_changes_total", "counter", "Rules written.", "change", ("added", "updated", "removed"))
 RESTARTS = Metric("restarts_total", "counter", "Times a loop started over.", "loop", ("ingest", "miner"))
 STAGES = Metric(
@@ -30,7 +31,7 @@ STAGES = Metric(
     "stage",
     ("decode", "store", "mine", "publish", "save"),
 )
-OF_LOOPS = (ACCEPTED, REJECTED, LATE, LOST, NEW_INPUTS, UPDATES, CHANGES, RESTARTS, STAGES)
+OF_LOOPS = (ACCEPTED, REJECTED, LATE, LOST, NEW_INPUTS, UPDATES, RAISED_UPDATES, CHANGES, RESTARTS, STAGES)
 
 # How this worker is.
 ALIVE = Metric("alive", "gauge", "1 while /healthz passes.")

@@ -172,12 +172,12 @@ class _Miner:
         log.info("%s", summary)
 
     def _count(self, update: MinedUpdate) -> None:
-        self._board.add(metrics.UPDATES)
-        self._board.add(metrics.LATE, update.summary.too_late)
+        board, summaries = self._board, [part.summary for part in update.parts]
+        board.add(metrics.UPDATES)
+        board.add(metrics.RAISED_UPDATES, any(summary.min_count_raised for summary in summaries))
+        board.add(metrics.LATE, update.summary.too_late)
         for change in metrics.CHANGES.label_values:
-            self._board.add(
-                metrics.CHANGES, sum(getattr(part.summary, change) for part in update.parts), change
-            )
+            board.add(metrics.CHANGES, sum(getattr(summary, change) for summary in summaries), change)
 
     def _save(self, summary: Summary, update: MinedUpdate) -> None:
         self._store.current.switch(summary, update.snapshot, update.written, self._engine.counts_of(update))

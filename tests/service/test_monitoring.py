@@ -44,6 +44,7 @@ def test_metrics_say_what_happened_and_a_killed_worker_leaves_nothing(shop, tmp_
         {"updates_total": updates, "update_version": updates}
         | {("stage_seconds_count", stage): updates for stage in ("mine", "publish", "save")}
     )
+    assert seen["raised_updates_total"] > 0
     assert all(seen["stage_seconds_sum", stage] > 0 for stage in STAGES.label_values)
     wait_until(lambda: "update_age_seconds" in probes.metrics())
     assert probes.metrics()["update_age_seconds"] < time.time() - began
@@ -75,6 +76,7 @@ def test_each_role_alone(shop):
     of_server.wait_for({"ready": 1, "rules": 2, ("lag_offsets", "miner"): 0, "accepted_events_total": 0})
     # Its age comes from Kafka, not from when this worker first saw the update.
     assert time.time() - started < of_server.metrics()["update_age_seconds"]
+    wait_until(lambda: of_server.get("/rules").json().get("version") == 1)
     shop.stop(server)
 
 
