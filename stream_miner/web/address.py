@@ -11,7 +11,7 @@ from stream_miner.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_ADDRESS = re.compile(r"(?:\[([\w:.%]+)\]|([\w.-]+)):(\d{1,5})", re.ASCII)
+_ADDRESS = re.compile(r"(?:\[([\w:.%]+)\]|((?:[\w-]{1,63}\.)*[\w-]{1,63})):(\d{1,5})", re.ASCII)
 _DEFAULT = Settings().http
 
 

@@ -4,7 +4,8 @@ import asyncio
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-MOST_HEAD_BYTES = 65_536
+# More than the guard allows, so that its clearer refusals come first.
+MOST_HEAD_BYTES = 70_000
 _LONGEST_HEAD_S = 10
 
 

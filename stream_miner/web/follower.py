@@ -36,7 +36,12 @@ class Served:
             # The first cart builds the index, and no shopper should wait for that.
             recommender.recommend((), 1, segment=segment)
             before = last.snapshot.segments.get(segment) if last else None
-            changes[segment] = last.changes[segment].after(before, now) if last and before else Changes()
+            if last is None or before is None:
+                changes[segment] = Changes.within(now.rules)
+            elif before.summary == now.summary:
+                changes[segment] = last.changes[segment]
+            else:
+                changes[segment] = last.changes[segment].after(before, now)
         return cls(snapshot, recommender, changes)
 
 

@@ -9,10 +9,10 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from stream_miner.web.address import is_loopback
-from stream_miner.web.connection import MOST_HEAD_BYTES
 
 OPEN_PATHS = frozenset({"/healthz", "/readyz", "/metrics"})
-MOST_QUERY_BYTES = 32_768
+# Of the URL, and again of the headers.
+_MOST_BYTES = 32_768
 
 _HOST = re.compile(rb"\[([\w:.]+)\](?::\d+)?|([\w.-]+)(?::\d+)?")
 # No other site may embed an answer, and no browser may take one for a page or keep it.
@@ -53,10 +53,10 @@ class Guard:
 
 def _too_large(scope: Scope, headers: dict[bytes, bytes]) -> Response | None:
     hang_up = {"connection": "close"}
-    if len(scope["raw_path"]) + len(scope["query_string"]) > MOST_QUERY_BYTES:
-        return _refusal(414, f"a URL may have at most {MOST_QUERY_BYTES:,} bytes", hang_up)
-    if sum(len(name) + len(value) for name, value in scope["headers"]) > MOST_HEAD_BYTES:
-        return _refusal(431, f"headers may have at most {MOST_HEAD_BYTES:,} bytes", hang_up)
+    if len(scope["raw_path"]) + len(scope["query_string"]) > _MOST_BYTES:
+        return _refusal(414, f"a URL may have at most {_MOST_BYTES:,} bytes", hang_up)
+    if sum(len(name) + len(value) for name, value in scope["headers"]) > _MOST_BYTES:
+        return _refusal(431, f"headers may have at most {_MOST_BYTES:,} bytes", hang_up)
     if scope["method"] != "GET":
         return _refusal(405, "this API is read-only: use GET", hang_up | {"allow": "GET"})
     if headers.get(b"content-length", b"0") != b"0" or b"transfer-encoding" in headers:

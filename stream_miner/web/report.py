@@ -34,6 +34,6 @@ def write_report(path: str | Path, snapshot: Snapshot, catalogue: Catalogue | No
 
 def _scored_view(snapshot: Snapshot, segment: str | None, most: int) -> dict[str, Any]:
     """With the recommender's own scores, so that the cart only has to pick the highest."""
-    view = view_of(snapshot, segment, Changes(), most)
+    view = view_of(snapshot, segment, Changes.within(snapshot.segments[segment].rules), most)
     scores = score_of(np.array(view["counts"], np.int64), np.array(view["antecedent_counts"], np.int64))
     return view | {"scores": scores.tolist()}

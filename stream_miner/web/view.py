@@ -4,7 +4,8 @@ from itertools import chain
 from typing import Any
 
 from stream_miner.engine.saved import Snapshot
-from stream_miner.web.changes import Changes, picked
+from stream_miner.times import SECOND_US
+from stream_miner.web.changes import Changes, picked, strongest
 
 MOST_RULES = 200_000
 
@@ -12,15 +13,18 @@ MOST_RULES = 200_000
 def view_of(
     snapshot: Snapshot, segment: str | None, changes: Changes, most: int = MOST_RULES
 ) -> dict[str, Any]:
-    known = snapshot.segments[segment]
-    rules = picked(known.rules, known.rules.strongest_first()[:most])
+    known, whole = snapshot.segments[segment], snapshot.summary
+    rules = picked(known.rules, strongest(known.rules, most))
     number = {item: at for at, (item, _) in enumerate(known.popular)}
     side_items = [number.setdefault(item, len(number)) for item in chain.from_iterable(rules.sides)]
     _, count, antecedent_count, consequent_count = rules.integers
-    return {
-        "version": snapshot.summary.version,
-        "summary": known.summary,
+    view = {
+        "version": whole.version,
+        # A segment that has not changed keeps its earlier summary.
+        "window": {"start": whole.window_start, "end": whole.window_end, "final": whole.final},
         "segment": segment,
+        "summary": known.summary,
+        "order": rules.order._asdict(),
         "derived": snapshot.derived,
         "items": list(number),
         "names": {item: snapshot.names[item] for item in number if item in snapshot.names},
@@ -35,6 +39,11 @@ def view_of(
         "consequent_counts": consequent_count.tolist(),
         "changes": changes,
     }
+    if rules.since_us is not None:
+        view["since_s"] = (rules.since_us // SECOND_US).tolist()
+    if rules.trends is not None:
+        view["trends"] = dict(zip(("baskets", "counts", "directions"), rules.trends.tolist(), strict=True))
+    return view
 
 
 def segments_of(snapshot: Snapshot) -> list[str]:

@@ -1,17 +1,22 @@
 import json
+import re
 import signal
 import subprocess
 from urllib.parse import urlsplit
+
+import httpx
 
 from stream_miner.local.redis_server import redis_answers
 from stream_miner.local.shop import Shop, shop_defaults
 from tests import oracle
 from tests.deployment import COMMAND, event, stream_miner
+from tests.servers import wait_until
 
 
-def until_line(arguments, wanted):
+def until_line(arguments, wanted, stderr=None):
     """Run a command until it prints a line that is wanted, then interrupt it."""
-    with subprocess.Popen([*COMMAND, *arguments, "--output=json"], stdout=subprocess.PIPE) as process:
+    command = [*COMMAND, *arguments, "--output=json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr) as process:
         try:
             line = next(filter(wanted, map(json.loads, process.stdout)))
         finally:
@@ -35,9 +40,19 @@ def test_the_demo_shows_a_promotion_arrive():
     assert (rule["change"], rule["consequent"]) == ("added", ["cream"])
 
 
-def test_the_demo_streams_a_file(tmp_path):
+def test_the_demo_streams_a_file_and_serves_its_rules(tmp_path):
     (path := tmp_path / "orders.jsonl").write_text("\n".join(json.dumps(event(n, "ab")) for n in range(6)))
-    assert until_line(["demo", str(path), "--seconds=60"], lambda line: line["kind"] == "rule")["count"] == 6
+    log = tmp_path / "demo.log"
+
+    def is_served(line):
+        url = re.search(r"Live page: (http://127\.0\.0\.1:\d+/)", log.read_text("utf-8"))[1]
+        with httpx.Client(base_url=url, timeout=30, trust_env=False) as client:
+            assert "What sells together" in client.get("").text
+            wait_until(lambda: client.get("rules").json()["rules"])
+        return line["kind"] == "rule"
+
+    with log.open("wb") as stderr:
+        assert until_line(["demo", str(path), "--seconds=60"], is_served, stderr)["count"] == 6
 
 
 def test_a_promotion_of_the_shop_comes_and_goes():

@@ -1,9 +1,9 @@
 // What appeared, vanished, rose and fell.
 
-const signedPercent = numbers({ style: "percent", signDisplay: "always", maximumSignificantDigits: 2 });
+const signedPercent = numbers({ style: "percent", signDisplay: "exceptZero", maximumSignificantDigits: 2 });
 
 function growth(ratio) {
-  if (ratio === undefined) return "new";
+  if (ratio === null || ratio === Infinity) return "new";
   return ratio >= 2 ? times(ratio) : signedPercent(ratio - 1);
 }
 
@@ -19,7 +19,7 @@ function drawChanges(rules, isLive) {
     const list = byId(kind).querySelector("ol");
     byId(kind).hidden = !isLive && !tone;
     list.replaceChildren(...(lines.length ? lines : [element("li", { class: "quiet" }, "Nothing lately")]));
-    if (tone) byId(kind).querySelector("small").textContent = hasTrend ? "against the window" : "since last update";
+    if (tone) byId(kind).querySelector("small").textContent = hasTrend ? "in the latest span" : "in the last update";
   }
 }
 

@@ -36,7 +36,7 @@ function say(id, text) {
 
 const numbers = (options) => new Intl.NumberFormat("en", options).format;
 const whole = numbers({ maximumFractionDigits: 0 });
-const percent = numbers({ style: "percent", minimumSignificantDigits: 2, maximumSignificantDigits: 3 });
+const percent = numbers({ style: "percent", minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
 const roundPercent = numbers({ style: "percent", maximumSignificantDigits: 2 });
 const threeDigits = numbers({ minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
 const times = (ratio) => `${threeDigits(ratio)}×`;

@@ -32,8 +32,15 @@ class Rules {
     this.lift = column(
       (rule) => (this.count[rule] * this.baskets) / (view.antecedent_counts[rule] * view.consequent_counts[rule]),
     );
-    this.since = view.since && column((rule) => view.since[rule] * 1000);
-    this.trend = view.trend_ratios && column((rule) => view.trend_ratios[rule] ?? Number.MAX_VALUE);
+    this.since = view.since_s && column((rule) => view.since_s[rule] * 1000);
+    this.trend = view.trends && column((rule) => this.#trendRatio(rule));
+  }
+
+  /** Support in the latest span over that in the rest; 1 if either span is empty. */
+  #trendRatio(rule) {
+    const [baskets, count] = [this.view.trends.baskets[rule], this.view.trends.counts[rule]];
+    const ratio = count / baskets / ((this.count[rule] - count) / (this.baskets - baskets));
+    return Number.isNaN(ratio) ? 1 : ratio;
   }
 
   nameOf = (item) => this.names.get(item) ?? item;
@@ -61,8 +68,9 @@ class Rules {
     return rule[side].flatMap((item) => [" + ", element("bdi", {}, name(item))]).slice(1);
   }
 
-  /** Ties keep the order in which the rules came, the strongest first. */
+  /** Ties keep the order in which the rules came, the strongest first. So does a column that is not here. */
   sorted(column, descending) {
+    if (!this[column] && !this.view[column]) return upTo(this.length);
     const key = `${column} ${descending}`;
     if (!this.#orders.has(key)) {
       const values = this[column] ?? this.#alphabetical(this.view[column]);

@@ -26,7 +26,17 @@ function ticksOf({ least, most }, room) {
   return choices.find((ticks) => ticks.length <= room) ?? within([1]);
 }
 
-function drawAxes(pen, width, height, x, y, supports) {
+/** Round values that enclose the rules' confidences. */
+function confidenceTicks(rules, chosen) {
+  const { least, most } = logScale(rules.confidence, chosen, 0.001);
+  const step = [2, 5, 10].find((step) => 100 * (most - least) <= 5 * step) ?? 20;
+  const first = Math.max(0, Math.ceil((100 * least) / step) - 1);
+  const last = Math.min(100 / step, Math.floor((100 * most) / step) + 1);
+  return [...upTo(last - first + 1)].map((at) => ((first + at) * step) / 100);
+}
+
+function drawAxes(pen, width, height, x, y, supports, confidences) {
+  const [top, bottom] = [MARGIN.top, height - MARGIN.bottom];
   const style = getComputedStyle(pen.canvas);
   Object.assign(pen, { font: `11px ${style.fontFamily}`, textBaseline: "middle", textAlign: "right" });
   const line = (...box) => {
@@ -34,19 +44,19 @@ function drawAxes(pen, width, height, x, y, supports) {
     pen.fillRect(...box.map(Math.round));
     pen.fillStyle = style.color;
   };
-  for (const tick of [0, 0.25, 0.5, 0.75, 1]) {
+  for (const tick of confidences) {
     line(MARGIN.left, y(tick), width - MARGIN.left - MARGIN.right, 1);
     pen.fillText(roundPercent(tick), MARGIN.left - 6, y(tick));
   }
   pen.textAlign = "center";
   for (const tick of ticksOf(supports, width / 75)) {
-    line(x(tick), y(1), 1, y(0) - y(1));
-    pen.fillText(roundPercent(tick), x(tick), y(0) + 12);
+    line(x(tick), top, 1, bottom - top);
+    pen.fillText(roundPercent(tick), x(tick), bottom + 12);
   }
   pen.fillText("support", (width + MARGIN.left) / 2, height - 8);
   pen.save();
   pen.rotate(-Math.PI / 2);
-  pen.fillText("confidence", -y(0.5), 7);
+  pen.fillText("confidence", -(top + bottom) / 2, 7);
   pen.restore();
 }
 
@@ -70,8 +80,11 @@ function drawScatter(rules, chosen) {
   const supports = logScale(rules.support, chosen, 0.5 / (rules.baskets || 1), 1.15);
   const lifts = liftScale(rules);
   const x = (support) => MARGIN.left + supports.share(support) * (width - MARGIN.left - MARGIN.right);
-  const y = (confidence) => MARGIN.top + (1 - confidence) * (height - MARGIN.top - MARGIN.bottom);
-  drawAxes(pen, width, height, x, y, supports);
+  const confidences = confidenceTicks(rules, chosen);
+  const [lowest, highest] = [confidences[0], confidences.at(-1)];
+  const y = (confidence) =>
+    MARGIN.top + ((highest - confidence) / (highest - lowest)) * (height - MARGIN.top - MARGIN.bottom);
+  drawAxes(pen, width, height, x, y, supports, confidences);
   drawLegend(lifts);
 
   // Dots that would cover each other are drawn once, so the work is bounded by the canvas's area.

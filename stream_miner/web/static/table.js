@@ -4,9 +4,8 @@ const PAGE_ROWS = 10;
 const DIRECTIONS = { 1: ["up", "↑ "], 0: ["quiet", ""], "-1": ["down", "↓ "] };
 
 function trendCell(rules, rule) {
-  const [tone, arrow] = DIRECTIONS[rules.view.trend_directions[rule]];
-  const ratio = rules.view.trend_ratios[rule];
-  return element("span", { class: tone }, arrow, ratio === null ? (arrow ? "new" : "–") : times(ratio));
+  const [tone, arrow] = DIRECTIONS[rules.view.trends.directions[rule]];
+  return element("span", { class: tone }, arrow, growth(rules.trend[rule]));
 }
 
 const SIDES = [

@@ -1,7 +1,7 @@
 // Joins the views. They all show one update, and the table's search and order hold for the charts too.
 
 class Views {
-  #choice = { search: "", item: null, sort: "lift", descending: true, page: 0 };
+  #choice = { search: "", item: null, sort: null, descending: true, page: 0 };
   #rules;
   #chosen;
   #cart;
@@ -23,8 +23,7 @@ class Views {
 
   show(view) {
     const rules = new Rules(view);
-    // Among items that avoid each other, the lowest lift is the news.
-    if (!this.#rules && rules.length && rules.lift.every((lift) => lift < 1)) this.#choice.descending = false;
+    if (!this.#rules) Object.assign(this.#choice, { sort: view.order.by, descending: !view.order.lowest_first });
     this.#rules = rules;
     byId("views").hidden = false;
     drawSummary(rules);
@@ -54,16 +53,16 @@ class Views {
   }
 }
 
-function drawSummary({ view: { summary }, length }) {
-  const period = dates({ dateStyle: "medium", timeStyle: "short" });
-  const [start, end] = [summary.window_start, summary.window_end].map((time) => new Date(time));
-  if (end > start) say("window", ` · ${period.formatRange(start, end)}${summary.final ? "" : " · provisional"}`);
+function drawSummary({ view: { summary, window }, length }) {
+  const [start, end] = [new Date(window.start), new Date(window.end)];
+  const period = dates({ dateStyle: "medium", timeStyle: end - start < 600_000 ? "medium" : "short" });
+  if (end >= start) say("window", ` · ${period.formatRange(start, end)}${window.final ? "" : " · provisional"}`);
   say("figure-rules", whole(summary.rules));
   say("figure-baskets", whole(summary.baskets));
   const least = plural(summary.min_count, "basket");
   const notes = [
-    !length && `No rules yet: nothing is in ${least} or more and passes the other thresholds.`,
-    length < summary.rules && `Only the ${whole(length)} rules with the highest lift are shown.`,
+    !length && `No rules: ${summary.hint ?? `none passes the thresholds, which ask for ${least}`}.`,
+    length < summary.rules && `Only the ${whole(length)} strongest rules are shown.`,
     summary.min_count_raised && `To fit the budget, a rule now needs ${least}.`,
     summary.complete === false && "Some of this window's baskets were lost before they could be read.",
   ];
