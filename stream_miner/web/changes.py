@@ -86,7 +86,7 @@ def _trending(rules: NamedRules) -> tuple[list[Change], list[Change]]:
     recent_baskets, recent_count, direction = rules.trends
     expected = measure("support", rules.integers) * recent_baskets
     rose, fell = (
-        [Change(rule, ratio=rule.trend and rule.trend.ratio) for _, rule in each]
+        [Change(rule, ratio=rule.trend.ratio if rule.trend else None) for _, rule in each]
         for each in _greatest(rules, recent_count, expected, direction > 0, direction < 0)
     )
     return rose, fell
