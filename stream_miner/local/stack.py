@@ -1,11 +1,10 @@
 """A real Kafka and a real Redis on loopback, for as long as a `with` block lasts."""
 
 import logging
-import time
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NoReturn, Self
+from typing import Self
 
 from filelock import FileLock, Timeout
 
@@ -62,12 +61,6 @@ class Stack:
         """Raise if a server has died. One that was told to stop does not count."""
         self.kafka_server.check_alive()
         self.redis_server.check_alive()
-
-    def wait(self) -> NoReturn:
-        """Block until a server dies, and then raise."""
-        while True:
-            self.check_alive()
-            time.sleep(0.2)
 
     def _claim_folder(self, cleanup: ExitStack) -> Path:
         if not self._data:

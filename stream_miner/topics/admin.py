@@ -19,6 +19,12 @@ MAX_REJECTED_BYTES = 16 * 2**20
 _COMPACTED = {"cleanup.policy": "compact", "segment.ms": "600000", "segment.bytes": str(32 * 2**20)}
 # How long records escape compaction, so that a subscriber this far behind still sees every update.
 _RULES_HISTORY_MS, _SUMMARIES_HISTORY_MS = 600_000, DAY_US // MILLISECOND_US
+_NEVER_CREATED = (
+    kafka.InvalidConfigurationError,
+    kafka.InvalidTopicError,
+    kafka.PolicyViolationError,
+    kafka.TopicAuthorizationFailedError,
+)
 
 
 class InputTopic(NamedTuple):
@@ -73,17 +79,33 @@ class Admin:
     def _ensure(self, topic: str, partitions: int, configs: dict[str, str]) -> dict[str, str]:
         """The topic's settings, once it exists. -1 partitions leaves their number to the broker."""
         if self._describe(topic) is None:
-            try:
-                self._client.create_topics({topic: {"num_partitions": partitions, "configs": configs}})
-                log.info("created topic %s", topic)
-            except kafka.TopicAlreadyExistsError:
-                log.debug("another worker created topic %s", topic)
-            except (kafka.InvalidTopicError, kafka.PolicyViolationError) as error:
-                raise InputError(f"Kafka will not create topic {topic}: {error}") from None
-            self._client.wait_for_topics([topic])
+            self._create(topic, partitions, configs)
         resource = ConfigResource("topic", topic, ["cleanup.policy", "retention.ms"])
         described = self._client.describe_configs([resource], config_filter="all")
-        return {name: config["value"] for name, config in described["topic"][topic].items()}
+        # The client passes over the reply's error code, and gives no settings.
+        if not (found := described["topic"][topic]):
+            allowed = (self._describe(topic) or {}).get("authorized_operations")
+            if allowed and "DESCRIBE_CONFIGS" not in allowed:
+                raise InputError(f"Kafka refused access: this user needs DescribeConfigs on topic {topic}")
+            raise UnavailableError(f"Kafka did not give the settings of topic {topic}")
+        return {name: config["value"] for name, config in found.items()}
+
+    def _create(self, topic: str, partitions: int, configs: dict[str, str]) -> None:
+        wanted = {topic: {"num_partitions": partitions, "configs": configs}}
+        try:
+            # The client's own errors quote the whole request and reply.
+            (reply,) = self._client.create_topics(wanted, raise_errors=False)["topics"]
+        except RuntimeError as error:  # how it says that the controller has moved twice
+            raise UnavailableError(f"Kafka did not create topic {topic}: {error}") from None
+        error_kind = kafka.for_code(reply["error_code"])
+        if error_kind is kafka.NoError:
+            log.info("created topic %s", topic)
+        elif error_kind is not kafka.TopicAlreadyExistsError:
+            kind = InputError if error_kind in _NEVER_CREATED else UnavailableError
+            raise kind(
+                f"Kafka will not create topic {topic}: {reply['error_message'] or error_kind.__name__}"
+            )
+        self._client.wait_for_topics([topic])
 
     def _describe(self, topic: str) -> dict[str, Any] | None:
         (described,) = self._client.describe_topics([topic])

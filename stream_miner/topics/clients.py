@@ -22,7 +22,7 @@ SESSION_S = 6
 _MISCONFIGURED = (
     kafka.KafkaConfigurationError,
     kafka.InvalidSessionTimeoutError,
-    kafka.InvalidTransactionTimeoutError,
+    kafka.InvalidTopicError,
     kafka.IncompatibleBrokerVersion,
 )
 
@@ -103,7 +103,11 @@ def producer(settings: Settings, **options: Any) -> Any:
 
 def confirm(client: Any, sent: Iterable[Any]) -> None:
     """Wait until the broker has each of these records. A commit alone can succeed although one was lost."""
-    client.flush(timeout=2 * TIMEOUT_S)
+    while True:
+        # This is how a flush ends when a batch was too large for its topic, and is sent again in halves.
+        with suppress(kafka.UnknownError):
+            client.flush(timeout=2 * TIMEOUT_S)
+            break
     for future in sent:
         if not future.succeeded():
             future.get(timeout=1)
@@ -149,4 +153,9 @@ def kafka_errors() -> Iterator[None]:
     except _MISCONFIGURED as error:
         raise InputError(f"Kafka does not accept these settings: {error}") from None
     except kafka.KafkaError as error:
+        # The client wraps this one in a plain error.
+        if kafka.InvalidTransactionTimeoutError.__name__ in str(error):
+            raise InputError(
+                "Kafka allows no transaction this long: set a lower kafka_option transaction_timeout_ms"
+            ) from None
         raise refusal(error) or UnavailableError(f"Kafka failed: {error}") from error

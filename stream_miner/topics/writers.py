@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from kafka.errors import MessageSizeTooLargeError
 
+from stream_miner.errors import InputError
 from stream_miner.settings import Settings
 from stream_miner.topics.admin import MAX_REJECTED_BYTES
 from stream_miner.topics.clients import close_producer, confirm, kafka_errors, producer
@@ -33,11 +34,16 @@ class EventWriter(_Writer):
     def write(self, events: Iterable[bytes]) -> None:
         """Partitions take turns, so that none falls silent and counts as idle while there is more to come."""
         partitions, send = len(self._client.partitions_for(self._topic)), self._client.send
-        sent = [
-            send(self._topic, event, partition=turn % partitions)
-            for turn, event in enumerate(events, self._written)
-        ]
-        confirm(self._client, sent)
+        try:
+            sent = [
+                send(self._topic, event, partition=turn % partitions)
+                for turn, event in enumerate(events, self._written)
+            ]
+            confirm(self._client, sent)
+        except MessageSizeTooLargeError:
+            raise InputError(
+                f"a basket is larger than topic {self._topic} or the client's max_request_size allows"
+            ) from None
         self._written += len(sent)
 
 

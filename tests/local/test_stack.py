@@ -49,7 +49,7 @@ def test_servers_come_back_after_an_outage_and_only_an_unplanned_one_is_an_error
         stack.check_alive()
         os.kill(stack.redis_server.pid, signal.SIGKILL)
         with pytest.raises(StreamMinerError, match="Redis was ended by signal 9"):
-            stack.wait()
+            wait_until(stack.check_alive)
         stack.kafka_server.start()
         stack.redis_server.start()
         assert_still_stored(stack)
@@ -57,17 +57,17 @@ def test_servers_come_back_after_an_outage_and_only_an_unplanned_one_is_an_error
 
 
 _OWNER = """
-import pathlib, signal, sys
+import pathlib, signal, sys, time
 from stream_miner.local.stack import Stack
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs inherit "ignore"
 with Stack(pathlib.Path(sys.argv[1]), free_ports=True) as stack:
     try:
         print(stack.kafka_server.port, stack.redis_server.port, flush=True)
-        stack.wait()
+        while True: time.sleep(0.1)
     except KeyboardInterrupt:
         print(stack.kafka_server.answers(), stack.redis_server.answers(), flush=True)
-        stack.wait()
+        while True: time.sleep(0.1)
 """
 
 

@@ -2,11 +2,9 @@
 
 import gc
 import os
-import re
 import socket
 import threading
 import uuid
-from pathlib import Path
 
 import pytest
 
@@ -23,6 +21,7 @@ from tests.deployment import Deployment
 from tests.redis_servers import RedisServers
 from tests.security.broker import PASSWORD, PLAIN_PASSWORD, USER, SecuredKafka
 from tests.security.certificates import KEY_PASSWORD, MARK, redis_tls
+from tests.security.documented import add_documented_redis_user, documented_kafka_grants
 from tests.security.refusals import refused
 from tests.servers import Servers, wait_until
 
@@ -139,23 +138,6 @@ def test_a_reader_notices_a_changed_password(broker, through):
         assert "refused the login" in refused(wait_until, reader.poll)
 
 
-def documented(kind):
-    page = Path(__file__).parents[2] / "docs" / "security.md"
-    return re.search(rf"### {kind}\n(.+?)\n##", page.read_text("utf-8"), re.DOTALL)[1]
-
-
-def grant_what_the_docs_list(broker, shop):
-    names = {"<name>": shop.name, "<input_topic>": shop.input, "<output_topic>": shop.output}
-    grants = []
-    for kind, listed, operations in re.findall(
-        r"\| ([a-z ]+) \| (`.+`) \| (.+) \|", documented("Kafka ACLs")
-    ):
-        for name in re.findall(r"`(.+?)`", re.sub("<.+?>", lambda found: names[found[0]], listed)):
-            spelled = operations.replace(",", "").replace("Configs", "_configs").upper()
-            grants.append((kind.upper().replace(" ", "_"), name, spelled))
-    broker.allow(USER, grants)
-
-
 def test_the_whole_service_with_the_documented_rights_alone(broker, through, pem, tmp_path):
     (tmp_path / "baskets.dat").write_text("milk beer\nmilk beer\nmilk\n")
     for server in ("kafka", "redis"):
@@ -163,11 +145,8 @@ def test_the_whole_service_with_the_documented_rights_alone(broker, through, pem
     with RedisServers(tmp_path) as redises:
         cache = redises.start(redis_tls(pem))
         shop = Deployment(Servers(broker.kafka, f"redis://{LOOPBACK}:{cache.port}"), tmp_path)
-        grant_what_the_docs_list(broker, shop)
-        rule = re.search(r"ACL SETUSER .+", documented("Redis ACLs"))[0].replace(
-            "stream-miner:", f"{shop.name}:"
-        )
-        cache.execute_command(*(word.replace("PASSWORD", PASSWORD) for word in rule.split()))
+        broker.allow(USER, documented_kafka_grants(shop))
+        add_documented_redis_user(cache, shop.name, PASSWORD)
         kafka = through("sasl", CA | {"kafka_sasl": "scram-sha-512", "kafka_username": USER})
         kafka["kafka_password_file"] = tmp_path / "kafka"
         shop.settings |= kafka | {"min_count": 2, "redis": f"rediss://miner@{LOOPBACK}:{cache.tls_port}"}
@@ -181,6 +160,17 @@ def test_the_whole_service_with_the_documented_rights_alone(broker, through, pem
         rules = first_update(output_topic=shop.output, **kafka).rules
         assert {(rule.antecedent, rule.count) for rule in rules} == {(("beer",), 2), (("milk",), 2)}
         assert len(audit.current_rules(broker.kafka, shop.output)) == 2
+
+
+@pytest.mark.parametrize(
+    ("operations", "cause"),
+    [("DESCRIBE", "will not create topic"), ("CREATE DESCRIBE", "needs DescribeConfigs")],
+)
+def test_a_missing_right_on_a_topic_is_named(broker, through, operations, cause):
+    topic = f"test-{uuid.uuid4().hex}"
+    broker.allow(USER, [("TOPIC", topic, operations)])
+    with Admin(load(through("sasl", CA | SCRAM) | {"input_topic": topic})) as admin:
+        assert cause in refused(admin.ensure_input)
 
 
 def test_options_reach_the_clients_that_know_them(broker):

@@ -11,6 +11,7 @@ from stream_miner.store.connection import connect
 from stream_miner.store.store import Store
 from tests.redis_servers import RedisServers
 from tests.security.certificates import KEY_PASSWORD, MARK, redis_tls
+from tests.security.documented import add_documented_redis_user
 from tests.security.refusals import refused
 
 pytestmark = pytest.mark.xdist_group("secured-redis")
@@ -93,6 +94,15 @@ def test_a_missing_or_untrusted_client_certificate_is_named(given, pem):
             claim_and_reset, given | {"redis_cert": cert, "redis_key": None}, kind=StreamMinerError
         )
         assert "a client certificate" in line
+
+
+def test_the_documented_user_has_enough_rights_on_a_cluster(redises):
+    nodes = redises.start_cluster()
+    for node in nodes:
+        add_documented_redis_user(node, "stream-miner", MARK, "+cluster|slots")
+    claim_and_reset({"redis": f"redis+cluster://miner:{MARK}@{LOOPBACK}:{nodes[0].port}"})
+    given = {"redis": f"redis+cluster://miner:{MARK}@{LOOPBACK}:{nodes[0].port}", "name": "other"}
+    assert "refused access" in refused(claim_and_reset, given)
 
 
 def test_a_url_without_tls_gets_a_hint(master):
