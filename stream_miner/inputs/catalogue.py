@@ -14,7 +14,7 @@ import numpy as np
 from stream_miner.errors import InputError
 from stream_miner.inputs.columns import Column, Table, combine, list_names, required_column
 from stream_miner.inputs.fields import is_row_numbers
-from stream_miner.inputs.files import numbered_lines, open_table
+from stream_miner.inputs.files import numbered_lines, open_table, warn_of_lookalikes
 from stream_miner.inputs.headers import Expected
 from stream_miner.inputs.numbers import read_numbers
 from stream_miner.inputs.sheets import Sheet, SheetBuilder
@@ -53,6 +53,8 @@ def _read(table: Table, settings: Settings, summed: list[str]) -> Catalogue:
     if settings.catalogue_item:
         key = required_column(table, settings.catalogue_item)
     numbered = {name: required_column(table, name) for name in summed}
+    if key in numbered.values():
+        raise InputError(f"{table.names[key]!r} cannot hold the items too; name theirs with --catalogue-item")
     headings = {
         index: re.sub(r"[\W_]", "", name.lower()) for index, name in enumerate(table.names) if index != key
     }
@@ -71,6 +73,7 @@ def _read(table: Table, settings: Settings, summed: list[str]) -> Catalogue:
         log.info(f"the catalogue's categories come from {list_names(list(levels))}; --level picks others")
     items = table.column(key).trimmed()
     categories = [_categories(name, _by_item(table, items, index)) for name, index in levels.items()]
+    warn_of_lookalikes(category for column in categories for category in column.texts)
     return Catalogue(
         {} if named is None else _as_dict(items, _by_item(table, items, named)),
         _ancestors(items.texts, categories),

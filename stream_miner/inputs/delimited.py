@@ -27,8 +27,6 @@ def read_delimited(utf8: bytes, separator: str | None = None) -> Sheet:
     # Excel takes a first line such as sep=; to name the separator.
     if declared := re.match(rb'"?sep=([\t -/:-@|])"?(?=[\r\n])', utf8, re.IGNORECASE):
         utf8, separator = utf8[declared.end() :], declared[1].decode()
-    if utf8.startswith(b"```"):  # Copied from a README, with its fence.
-        utf8 = re.sub(rb"(?m)^```\w*", b"", utf8)
     separator = separator or choose_separator(_lines(utf8))
     builder, done = SheetBuilder(), 0
     if len(utf8) >= _LEAST_ARROW_BYTES and separator != " ":

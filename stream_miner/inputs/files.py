@@ -3,12 +3,15 @@
 import logging
 import re
 import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import filterfalse
 from pathlib import Path
 
 import msgspec
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.columns import Table
+from stream_miner.inputs.columns import Table, counted
 from stream_miner.inputs.delimited import read_delimited
 from stream_miner.inputs.events import EventCodec, Events
 from stream_miner.inputs.fields import named_columns
@@ -36,7 +39,7 @@ def read_file(path: Path, settings: Settings) -> Events:
             table = open_table(source, expected, settings.sheet)
             report("making baskets")
             events = read_layout(table, settings)
-    _warn_of_lookalikes(events.baskets.names)
+    warn_of_lookalikes(events.baskets.names)
     return events
 
 
@@ -47,7 +50,13 @@ def read_lines(path: Path) -> dict[int, bytes] | None:
 
 
 def numbered_lines(data: bytes) -> dict[int, bytes]:
-    return {number: line for number, line in enumerate(data.splitlines(), 1) if line.strip()}
+    """A file that is one JSON document holds one event, or a list of them, numbered by their places."""
+    with suppress(ValueError, RecursionError):
+        if re.match(rb"\s*\[\s*[{\[]", data):
+            return dict(enumerate(map(bytes, msgspec.json.decode(data, type=list[msgspec.Raw])), 1))
+        return {1: bytes(msgspec.json.decode(data, type=msgspec.Raw))}
+    lines = enumerate(data.splitlines(), 1)
+    return {number: line for number, line in lines if line.strip() and not line.startswith((b"#", b"//"))}
 
 
 def open_table(
@@ -105,15 +114,14 @@ def _read_dat(data: bytes, settings: Settings) -> Events:
     )
 
 
-def _warn_of_lookalikes(items: list[str]) -> None:
+def warn_of_lookalikes(items: Iterable[str]) -> None:
     """Items are compared exactly, as in the daemon, so é and e with a combining accent are two."""
     first_of: dict[str, str] = {}
-    for item in items:
-        if (
-            not item.isascii()
-            and (first := first_of.setdefault(unicodedata.normalize("NFC", item), item)) != item
-        ):
-            log.warning(
-                f"{first!a} and {item!a} look alike but count as two items; spell their accents one way"
-            )
-            return
+    pairs = []
+    for item in filterfalse(str.isdecimal, items):
+        look = " ".join(unicodedata.normalize("NFKC", item).casefold().rstrip(".").split())
+        if (first := first_of.setdefault(look, item)) != item:
+            pairs.append((first, item))
+    if pairs:
+        more = f", as do {counted(len(pairs) - 1, 'more pair')}" if len(pairs) > 1 else ""
+        log.warning(f"{pairs[0][0]!a} and {pairs[0][1]!a} look alike but count as two items{more}")

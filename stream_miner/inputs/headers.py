@@ -20,7 +20,11 @@ _ITEM_HEADING = re.compile(
     rf"(({_ITEM_WORDS})(s|\(s\))?|(col|column|v|x|unnamed:)(?=.*\d))?[ _.#-]*\d*", re.I
 )
 # "#10 envelope" is an item, and "#" and "# of items" are headings.
-_REMARK = re.compile(r"#+\s+(?!of\b)|//")
+_REMARK = re.compile(
+    r"#+\s+(?!of\b)|//|(notes?|remarks?|comments?|source|exported|generated): "
+    r"|(exported|generated|downloaded) (on|at|by|from)\b|page \d+ of \d+$|\(\d+ rows?( affected)?\)$",
+    re.IGNORECASE,
+)
 _NUMBER_OR_DATE = re.compile(r"\d[\d.,:/ TZ+-]*")
 
 
@@ -59,7 +63,7 @@ def find_header(rows: Rows, expected: Expected, rows_above_gap: int) -> int | No
 
 
 def are_remarks(first_cells: Sequence[str]) -> list[bool]:
-    return [cell[:1] in "#/" and bool(_REMARK.match(cell)) for cell in first_cells]
+    return [(" " in cell or "//" in cell) and bool(_REMARK.match(cell)) for cell in first_cells]
 
 
 def is_item_heading(name: str) -> bool:
@@ -151,6 +155,8 @@ def _is_headings(row: Sequence[str]) -> bool:
         and len({cell.rstrip("0123456789") for cell in cells}) == 1
     ):
         numbers = [int(re.sub(r"\D", "", cell) or -1) for cell in cells]
+        if not cells[0].isdecimal():
+            return len(set(numbers)) == len(cells)
         return numbers in (list(range(len(cells))), list(range(1, len(cells) + 1)))
     return sum(_is_heading(cell) and any(map(str.isalpha, cell)) for cell in cells) > len(cells) / 2
 

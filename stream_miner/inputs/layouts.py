@@ -67,13 +67,12 @@ def read_layout(table: Table, settings: Settings) -> Events:
     if quantity is None or items.returns is None or not items.returns.any():
         return events
     emptied = (np.diff(baskets.starts) == 0) & groups.reduce(np.logical_or, items.returns > 0)
-    left = purchases.without_emptied(events, emptied)
     log.info(
         f"left out {counted(int(items.returns.sum()), 'row' if layout == 'long' else 'item')} whose "
         f"{table.names[quantity] or 'quantity'} is zero or less, and with them "
-        f"{counted(len(events) - len(left), 'basket')}; quantity_field none keeps them"
+        f"{counted(int(emptied.sum()), 'basket')}; quantity_field none keeps them"
     )
-    return left
+    return purchases.without_emptied(events, emptied)
 
 
 def without_fields(baskets: Baskets) -> Events:
@@ -113,14 +112,6 @@ def _check_no_overflow(table: Table, fields: Fields, layout: str) -> None:
 def _items(table: Table, fields: Fields, layout: str, quantity: int | None, settings: Settings) -> _Items:
     if fields.items is not None and (layout == "long" or table.holds_lists(fields.items)):
         items = _entries(table, fields.items, quantity, settings.name_field)
-        if (
-            layout == "long"
-            and not len(items.by_row.items)
-            and (items.returns is None or not items.returns.any())
-        ):
-            raise InputError(
-                f"the column {table.names[fields.items]!r} is empty; name another with --items-field"
-            )
     elif quantity is not None or settings.name_field:
         raise InputError(
             "--quantity-field and --name-field need an item a row; set --id-field and --items-field too"
@@ -139,6 +130,8 @@ def _items(table: Table, fields: Fields, layout: str, quantity: int | None, sett
 def _entries(table: Table, index: int, quantity: int | None, name_field: str | None) -> _Items:
     """From a column with an item or a list in each row."""
     entries, names = table.entries(index), {}
+    if not table.holds_lists(index) and not entries.column.filled().any():
+        raise InputError(f"the column {table.names[index]!r} is empty; name another with --items-field")
     if name_field:
         names = rows.display_names(entries.column, entries.beside(table, required_column(table, name_field)))
     if quantity is None:
@@ -176,6 +169,8 @@ def _long(table: Table, ids: Column, items: _Items, settings: Settings) -> Group
         raise InputError(
             f"{table.place(int(stray.argmax()))} has an item but no id; fill it in or delete the row"
         )
+    if not (has_items := np.diff(items.by_row.starts) > 0).all():
+        _check_no_remark(table, ids, has_items)
     parts = [
         rows.filled_column(table, name) for name in (settings.version_field, settings.line_field) if name
     ]
@@ -183,3 +178,14 @@ def _long(table: Table, ids: Column, items: _Items, settings: Settings) -> Group
         return Groups.by_key(ids.codes, len(ids.values), has_id)
     keys, first_rows = combine_codes([ids, *parts])
     return Groups.by_key(keys, len(first_rows), has_id)
+
+
+def _check_no_remark(table: Table, ids: Column, has_items: Flags) -> None:
+    """Words in the column of ids, where real ids have no space, would count as an empty basket."""
+    has_space = ids.spread([" " in text for text in ids.texts])
+    if has_space.any() and not (has_space & has_items).any():
+        row = int(has_space.argmax())
+        raise InputError(
+            f"{table.place(row)}: {ids.texts[ids.codes[row]][:40]!r} looks like a remark; "
+            "delete it, or begin it with '# '"
+        )

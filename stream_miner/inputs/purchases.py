@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -105,10 +105,13 @@ def bought(table: Table, index: int, items: Entries) -> Flags:
 
 
 def without_emptied(events: Events, emptied: Flags) -> Events:
-    """An event with no purchase left is no basket. It stays if it cancels or replaces another."""
-    details = events.details
-    if details.versions is not None or details.lines is not None:
-        return events
-    uses = Counter(filter(None, events.ids))
-    stays = ~emptied | np.array([uses[text] > 1 for text in events.ids])
-    return events.take(np.flatnonzero(stays if details.cancelled is None else stays | details.cancelled))
+    """An event with no purchase left is no basket. If its id may have other events, it cancels them."""
+    details, uses = events.details, Counter(filter(None, events.ids))
+    cancels = emptied.copy()
+    if details.versions is None and details.lines is None:
+        cancels[emptied] = [uses[events.ids[row]] > 1 for row in np.flatnonzero(emptied).tolist()]
+    if details.cancelled is not None:
+        cancels |= details.cancelled
+    if cancels.any():
+        events = replace(events, details=replace(details, cancelled=cancels))
+    return events.take(np.flatnonzero(~emptied | cancels))

@@ -34,7 +34,7 @@ def read_details(table: Table, groups: Groups, names: dict[str, str], settings: 
     versions = cancelled = lines = segments = None
     if settings.version_field:
         versions = groups.first(_versions(table, settings.version_field, settings))
-    if settings.cancel_if:
+    if settings.cancel_if or settings.quantity_field:
         cancelled = groups.reduce(np.logical_or, cancelling_rows(table, settings))
     if settings.line_field:
         column = filled_column(table, settings.line_field)

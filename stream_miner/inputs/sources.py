@@ -31,11 +31,10 @@ _KINDS = (
     {
         ".csv": "csv",
         ".tsv": "tsv",
-        ".jsonl": "jsonl",
-        ".ndjson": "jsonl",
         ".dat": "dat",
         ".parquet": "parquet",
     }
+    | dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl")
     | dict.fromkeys((".xlsx", ".xlsm", ".xls"), "workbook")
     | dict.fromkeys((".txt", ""), "text")
 )
@@ -115,7 +114,9 @@ def _identify(name: str, data: bytes) -> Source:
     if kind in ("parquet", "workbook"):
         raise InputError(f"this is no {kind} file, whatever its name says; if it is text, call it .csv")
     data = _as_utf8(data)
-    is_json = kind == "text" and re.match(rb'\s*(\{\s*"[^\n]*"\s*:|\[\s*["\d\]])', data)
+    if data.startswith(b"```"):  # Copied from a README, with its fence.
+        data = re.sub(rb"(?m)^```\w*", b"", data)
+    is_json = kind == "text" and re.match(rb'\s*(\{\s*"[^\n]*"\s*:|\[\s*["\d\]\[{])', data)
     return Source("jsonl" if is_json else kind, data)
 
 

@@ -33,7 +33,7 @@ def read_workbook(data: bytes, name: str | None, expected: Expected, how_to_choo
             and len(sheet := _read(workbook, about.name))
         }
     except CalamineError as error:
-        raise InputError(f"not a whole workbook, or one with a password ({error})") from None
+        raise InputError(f"cannot be read as a workbook ({error})") from None
     if len(sheets) < 2:
         return next(iter(sheets.values()), SheetBuilder().build())
     found = {

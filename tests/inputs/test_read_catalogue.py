@@ -99,6 +99,7 @@ def test_rows_that_agree_may_repeat(read):
         ("sku,name\na,A\n", {"level": "aisle"}, "no header has the column 'aisle'; name one of 'sku'"),
         ("sku,name\na,A\n", {"catalogue_item": "sku", "antecedent_sum": "cost<1"}, "called 'cost'"),
         ("a,Milk\nb,Brie\n", {}, "set --catalogue-name or --level"),
+        ("price,sku\n1,a\n", {"antecedent_sum": "price<1"}, "name theirs with --catalogue-item"),
         ("sku,name\n", {}, "is empty"),
         (priced(1, "free"), {"antecedent_sum": "price<1"}, "line 3: 'free' under 'price' is not a number"),
         (priced("1.2.3"), {"antecedent_sum": "price<1"}, "is not a number"),

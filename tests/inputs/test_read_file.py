@@ -32,6 +32,9 @@ AS_SAVED = {
     "empty rows": lambda text: text.replace("\n", "\n\n,,\n \n").encode(),
     "trailing commas": lambda text: text.replace("\n", ",,\n").encode(),
     "declared separator": lambda text: ("sep=|\n" + text.replace(",", "|")).encode(),
+    "remarks": lambda text: (
+        "# By Ann, in May\n" + text.replace("\n", "\nNote: net, no tax\n") + "(4 rows)"
+    ).encode(),
     "fence": lambda text: f"```csv\n{text}```\n".encode(),
 }
 
@@ -71,6 +74,7 @@ def test_a_title_and_a_repeated_header_are_no_baskets(read, layout):
     [
         ("Item 1,Item 2\na,b\nc,\n", {}),
         ("Sales report\n\nItem 1,Item 2\na,b\nc,\n", {}),
+        ("Item 3,Item 1\na,b\nc,\n", {}),
         ("Item(s),Item 1,Item 2\n2,a,b\n1,c,\n", {}),
         ("Item 1,Item 2,Item(s)\na,b,2\nc,,1\n", {}),
         (",0,1\n0,a,b\n1,c,\n", {}),
@@ -110,6 +114,7 @@ def test_other_ways_to_write_two_baskets(read, text, settings):
         "1,3,4\n2,3,5\n1,2,3,5\n2,5\n",
         "I1,I2,I5\nI2,I4\nI2,I3\n",
         "item1,item2\nitem3,item4\n",
+        "#10,pens\npens,#9\n",
         "dates,milk\nbread,milk\nbread,eggs\n",
         "007,7,NA,null\n7,NA\n",
         "".join(f"a{n},b{n}\n" * 2 for n in range(20)),
@@ -138,6 +143,8 @@ def test_plain_baskets_are_not_taken_for_a_table(read, text):
         ("order,product\n1,a\n,b\n", LONG, "line 3 has an item but no id"),
         ("order,product\n1,a\n1,beer, dark\n", LONG, "line 3 has more cells than the header"),
         ("order,product,price\n1,a,2\n1,b,3\nTotal,,5\n", LONG, "line 4 looks like a row of totals"),
+        ("order,product\n1,a\n1,b\nAll prices net\n", LONG, "line 4: 'All prices net' looks like a remark"),
+        ("order,product,qty\n1,,1\n1,,-1\n", LONG, "the column 'product' is empty"),
         ("a,b,c\n1,0,1\n0,2,1\n", {}, "line 3: '2' under 'b'"),
         ('a,b\n"c,d\ne,f\n', {}, "line 2 has a stray or unclosed quote"),
         ("PK\3\4\0\0", {}, "cannot be unpacked"),

@@ -94,6 +94,7 @@ def test_each_version_of_an_order_is_an_event(read):
     events = read(text, **LONG, version_field="v")
     assert by_id(events) == [("1", "a+b"), ("1", "")]
     assert events.details.versions.tolist() == [9, 10]
+    assert events.details.cancelled.tolist() == [False, True]
     assert read(text, **LONG, version_field="at").details.versions.tolist() == [86_400e6, 172_800e6]
     first, again, other = read(text, **LONG, version_field="v", line_field="sku").details.lines
     assert first == again != other
