@@ -70,7 +70,7 @@ class Column:
         used[self.codes] = True
         values = self.values
         values = values[used] if isinstance(values, np.ndarray) else list(compress(values, used.tolist()))
-        return Column(np.cumsum(used, dtype=np.int32)[self.codes] - 1, values, self.is_trimmed)
+        return Column((np.cumsum(used, dtype=np.int32) - 1).take(self.codes), values, self.is_trimmed)
 
     def first_row(self, text: str) -> int:
         return int(np.argmax(self.codes == self.texts.index(text)))

@@ -35,32 +35,41 @@ _ORDERS = ("day-first", "month-first")
 def read_times(column: Column, settings: Settings, place: Callable[[int], str]) -> Int64s:
     """Each row's time, or NO_TIME for a blank."""
     texts, time_format, zone = column.texts, settings.time_format, settings.zone
-    filled = list(dict.fromkeys(filter(None, texts)))
+    filled = list(filter(None, texts))
     if not time_format and filled and all(map(_SERIAL.fullmatch, filled)):
         raise InputError(
             f"the time {filled[0]} may be a spreadsheet's day number or epoch seconds; "
             "set --time-format excel or --time-format epoch"
         )
-    parse = _parser(time_format, zone)
-    times_us = {"": NO_TIME}
-    for text in filled:
-        with suppress(ValueError, OverflowError, re.error):
-            times_us[text] = parse(text)
-    if not time_format or time_format in _ORDERS:
-        times_us |= _read_spelled([text for text in filled if text not in times_us], time_format, zone)
-    if (unread := column.spread([text not in times_us for text in texts])).any():
-        row, spelling = int(unread.argmax()), f" in the format {time_format}" if time_format else ""
+    times_us = _each(_parser(time_format, zone), texts)
+    if None in times_us and (not time_format or time_format in _ORDERS):
+        rest = {text: None for text, time_us in zip(texts, times_us, strict=True) if time_us is None}
+        spelled = _read_spelled(list(rest), time_format, zone)
+        times_us = list(map(spelled.get, texts, times_us))
+    if None in times_us:
+        row = int(column.spread([time_us is None for time_us in times_us]).argmax())
+        spelling = f" in the format {time_format}" if time_format else ""
         raise InputError(
             f"{place(row)}: {texts[column.codes[row]]!r} is not a date{spelling}; "
             f"correct it, set --time-format to {_PATTERN}, or join two columns as Date+Time"
         )
-    by_row: Int64s = np.array([times_us[text] for text in texts], np.int64)[column.codes]
+    by_row: Int64s = np.array(times_us, np.int64)[column.codes]
     return by_row
+
+
+def _each(parse: Callable[[str], int], texts: list[str]) -> list[int | None]:
+    times_us: list[int | None] = []
+    for text in texts:
+        try:
+            times_us.append(parse(text) if text else NO_TIME)
+        except (ValueError, OverflowError, re.error):
+            times_us.append(None)
+    return times_us
 
 
 def _parser(time_format: str | None, zone: tzinfo) -> Callable[[str], int]:
     if not time_format or time_format in _ORDERS:
-        return lambda text: parse_time(None if _COMPACT.fullmatch(text) else text, zone)
+        return lambda text: parse_time(None if text.isdigit() and _COMPACT.fullmatch(text) else text, zone)
     if time_format == "epoch":
         return lambda text: parse_time(float(text))
     if time_format == "excel":

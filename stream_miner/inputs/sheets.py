@@ -44,6 +44,8 @@ class Sheet(Table):
         return Column(self._codes_in(index), self.values, is_trimmed=True).compact()
 
     def _codes_in(self, index: int) -> Int32s:
+        if index < self.lengths.min(initial=index + 1):
+            return self.codes[index:].take(self.starts)
         return np.where(index < self.lengths, self.codes.take(self.starts + index, mode="clip"), _BLANK)
 
     def cells(self, indices: Sequence[int]) -> Baskets:

@@ -1,6 +1,7 @@
 """A file or standard input as unpacked bytes of a known kind. The only reader that touches the disk."""
 
 import bz2
+import codecs
 import csv
 import functools
 import gzip
@@ -11,6 +12,7 @@ import re
 import sys
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -90,8 +92,9 @@ def _from_pipe(path: Path, inode: int) -> Source:
 def _from_disk(path: Path) -> Source:
     with path.open("rb") as file:
         _kind_of(path.name)
-        _check_size(path.stat().st_size)
-        return _identify(path.name, _read_all(file))
+        _check_size(size := path.stat().st_size)
+        # A pipe has no size.
+        return _identify(path.name, file.read(size) if size else _read_all(file))
 
 
 def _kind_of(name: str) -> str:
@@ -177,15 +180,21 @@ def _check_size(size: int) -> None:
 
 
 def _as_utf8(data: bytes) -> bytes:
-    if data.isascii() and b"\0" not in data:
-        return data
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text and "\0" in (text := _decode_legacy(data)):
+    if b"\0" not in data and _is_utf8(data):
+        return data.removeprefix(codecs.BOM_UTF8)
+    if "\0" in (text := _decode_legacy(data)):
         raise InputError("this is not plain text, since it holds NUL bytes; save it as UTF-8 text")
     return text.encode()
+
+
+def _is_utf8(data: bytes) -> bool:
+    # In blocks, since the whole as one string can take four times the room.
+    blocks = (data[start : start + _BLOCK_BYTES] for start in range(0, len(data), _BLOCK_BYTES))
+    try:
+        deque(codecs.iterdecode(blocks, "utf-8"), maxlen=0)
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _decode_legacy(data: bytes) -> str:
