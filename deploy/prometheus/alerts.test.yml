@@ -16,7 +16,7 @@ tests:
       - {series: 'stream_miner_update_age_seconds{miner="shop",instance="a"}', values: 30x20 90+60x99}
       - {series: 'stream_miner_lag_offsets{miner="shop",instance="a",loop="miner"}', values: 50x120}
       - {series: 'stream_miner_window_complete{miner="shop",instance="a"}', values: 1x120}
-      - {series: 'stream_miner_min_count_raised{miner="shop",instance="a"}', values: 0x120}
+      - {series: 'stream_miner_threshold_raised{miner="shop",instance="a"}', values: 0x120}
     promql_expr_test:
       - expr: &firing count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 20m
@@ -169,7 +169,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'stream_miner_alive{miner="shop",instance="a"}', values: 1x120}
-      - {series: 'stream_miner_min_count_raised{miner="shop",instance="a"}', values: 1x120}
+      - {series: 'stream_miner_threshold_raised{miner="shop",instance="a"}', values: 1x120}
     promql_expr_test:
       - expr: *firing
         eval_time: 30m
@@ -183,7 +183,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'stream_miner_alive{miner="shop",instance="a"}', values: 1x120}
-      - {series: 'stream_miner_min_count_raised{miner="shop",instance="a"}', values: 0x120}
+      - {series: 'stream_miner_threshold_raised{miner="shop",instance="a"}', values: 0x120}
       - {series: 'stream_miner_raised_updates_total{miner="shop",instance="a"}', values: 0+1x120}
     promql_expr_test:
       - expr: *firing

@@ -89,7 +89,7 @@ groups:
 
       - alert: StreamMinerThresholdRaised
         expr: |
-          max by (miner) (stream_miner_min_count_raised) == 1
+          max by (miner) (stream_miner_threshold_raised) == 1
           or sum by (miner) (increase(stream_miner_raised_updates_total[30m])) > 0
         for: 1h
         labels: {severity: info}

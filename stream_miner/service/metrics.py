@@ -54,8 +54,8 @@ WINDOW_END = Metric("window_end_timestamp_seconds", "gauge", "Where the last win
 BASKETS = Metric("window_baskets", "gauge", "Baskets in the last window.")
 COMPLETE = Metric("window_complete", "gauge", "0 if lost input may belong to the last window.")
 RULES = Metric("rules", "gauge", "Rules that hold over all baskets.")
-MIN_COUNT = Metric("min_count", "gauge", "The count that those rules had to reach.")
-RAISED = Metric("min_count_raised", "gauge", "1 if that count was raised to fit the budget.")
+MIN_COUNT = Metric("threshold_baskets", "gauge", "The count that those rules had to reach.")
+RAISED = Metric("threshold_raised", "gauge", "1 if that count was raised to fit the budget.")
 OF_SERVICE = (LAG, UPDATE_AGE, VERSION, WINDOW_END, BASKETS, COMPLETE, RULES, MIN_COUNT, RAISED)
 
 ALL = (*OF_LOOPS, *OF_WORKER, *OF_SERVICE)

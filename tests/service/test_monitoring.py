@@ -37,7 +37,7 @@ def test_metrics_say_what_happened_and_a_killed_worker_leaves_nothing(shop, tmp_
     seen = probes.wait_for(
         {"accepted_events_total": 7, "rejected_events_total": 2, "late_events_total": 1}
         | {("lag_offsets", "ingest"): 0, ("lag_offsets", "miner"): 0, "window_complete": 1}
-        | {"rules": 2, "min_count": 2, "min_count_raised": 1, ("rule_changes_total", "added"): 2}
+        | {"rules": 2, "threshold_baskets": 2, "threshold_raised": 1, ("rule_changes_total", "added"): 2}
     )
     updates = len(shop.summaries())
     probes.wait_for(
