@@ -1,16 +1,33 @@
 // The items of the table's first rules, linked and laid out by springs.
 
-const AREA_OF_AN_ITEM = 8500;
-const LONGEST_LABEL = 18;
+const AREA_OF_AN_ITEM = 8000;
+const LONGEST_LABEL = 26;
+const ITEM_HEIGHT = 38;
+// Unless someone asks about it, one item may not take over the picture.
+const MOST_LINKS_OF_AN_ITEM = 7;
 // Where each item was last drawn, as shares of the width and height, so that an update moves little.
 let lastPlaces = new Map();
 
-function linksOf(rules, chosen, mostItems) {
+function nodeOf(rules, item) {
+  const letters = [...rules.nameOf(item)];
+  const label = letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL - 1).join("")}…` : letters.join("");
+  const pen = byId("ramp").getContext("2d");
+  pen.font = getComputedStyle(byId("graph")).font;
+  return { item, label, width: Math.max(24, pen.measureText(label).width) + 8, links: 0 };
+}
+
+function linksOf(rules, chosen, area, mostLinks) {
   const [nodes, links] = [new Map(), new Map()];
+  let room = area;
   for (const rule of chosen.subarray(0, 2000)) {
-    const fresh = [...rules.left(rule), ...rules.right(rule)].filter((number) => !nodes.has(number));
-    if (nodes.size + fresh.length > mostItems || links.size >= 2 * mostItems) continue;
-    for (const number of fresh) nodes.set(number, { item: rules.items[number], links: 0 });
+    const numbers = [...rules.left(rule), ...rules.right(rule)];
+    const fresh = numbers.filter((number) => !nodes.has(number));
+    if (links.size > 1.5 * (area / AREA_OF_AN_ITEM) || fresh.length * AREA_OF_AN_ITEM > room) continue;
+    if (numbers.some((number) => nodes.get(number)?.links >= mostLinks)) continue;
+    for (const number of fresh) {
+      nodes.set(number, nodeOf(rules, rules.items[number]));
+      room -= Math.max(AREA_OF_AN_ITEM, 2 * ITEM_HEIGHT * nodes.get(number).width);
+    }
     for (const from of rules.left(rule)) {
       for (const to of rules.right(rule)) {
         const key = `${Math.min(from, to)} ${Math.max(from, to)}`;
@@ -24,8 +41,28 @@ function linksOf(rules, chosen, mostItems) {
   return [[...nodes.values()], [...links.values()]];
 }
 
+function moveTo(node, x, y, width, height) {
+  node.x = Math.max(node.width / 2, Math.min(width - node.width / 2, x));
+  node.y = Math.max(14, Math.min(height - 28, y));
+}
+
+/** Each item spirals out from its place until its label covers no other. */
+function spreadOut(nodes, width, height) {
+  const placed = [];
+  for (const node of [...nodes].sort((a, b) => b.links - a.links)) {
+    const { x, y } = node;
+    const covers = (other) =>
+      Math.abs(other.x - node.x) < (other.width + node.width) / 2 && Math.abs(other.y - node.y) < ITEM_HEIGHT;
+    for (let turn = 1; turn < 2000 && placed.some(covers); turn++) {
+      const reach = 6 * Math.sqrt(turn);
+      moveTo(node, x + 1.5 * reach * Math.cos(2.4 * turn), y + reach * Math.sin(2.4 * turn), width, height);
+    }
+    placed.push(node);
+  }
+}
+
 function layOut(nodes, links, width, height) {
-  const spacing = Math.min(90, 0.62 * Math.sqrt((width * height) / nodes.length));
+  const spacing = Math.min(90, 0.68 * Math.sqrt((width * height) / nodes.length));
   nodes.forEach((node, at) => {
     // Round a circle, in the order of the rules, so that linked items start as neighbours.
     const angle = (2 * Math.PI * at) / nodes.length;
@@ -46,9 +83,7 @@ function layOut(nodes, links, width, height) {
     for (const { ends: [a, b] } of links) push(a, b, (gap) => -(gap ** 2) / spacing / Math.min(a.links, b.links));
     for (const node of nodes) {
       const share = Math.min(1, stride / Math.hypot(node.dx, node.dy));
-      const margin = Math.max(14, 3.6 * node.label.length);
-      node.x = Math.max(margin, Math.min(width - margin, node.x + node.dx * share));
-      node.y = Math.max(16, Math.min(height - 28, node.y + node.dy * share));
+      moveTo(node, node.x + node.dx * share, node.y + node.dy * share, width, height);
     }
   }
   lastPlaces = new Map(nodes.map(({ item, x, y }) => [item, [x / width, y / height]]));
@@ -56,12 +91,10 @@ function layOut(nodes, links, width, height) {
 
 function drawGraph(rules, chosen, choice, choose) {
   const { width, height } = byId("graph").getBoundingClientRect();
-  const [nodes, links] = linksOf(rules, chosen, Math.min(30, (width * height) / AREA_OF_AN_ITEM));
-  for (const node of nodes) {
-    const letters = [...rules.nameOf(node.item)];
-    node.label = letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL - 1).join("")}…` : letters.join("");
-  }
+  const mostLinks = chosen.length < rules.length ? Infinity : MOST_LINKS_OF_AN_ITEM;
+  const [nodes, links] = linksOf(rules, chosen, width * height, mostLinks);
   layOut(nodes, links, width, height);
+  spreadOut(nodes, width, height);
   const lifts = liftScale(rules);
 
   function line({ ends: [a, b], rule }) {

@@ -72,17 +72,23 @@ function listen() {
   live.updates?.close();
   if (document.hidden || live.isPaused) return;
   live.updates = new EventSource(address("updates"));
-  live.updates.onmessage = ({ lastEventId }) => live.version && Number(lastEventId) !== live.version && load();
+  live.updates.onmessage = ({ lastEventId }) => {
+    if (!live.version) checkStatus();
+    else if (Number(lastEventId) !== live.version) load();
+  };
+}
+
+function refresh() {
+  listen();
+  checkStatus();
 }
 
 byId("pause").onclick = () => {
   live.isPaused = !live.isPaused;
   say("pause", live.isPaused ? "Resume" : "Pause");
-  listen();
-  checkStatus();
+  refresh();
 };
-document.onvisibilitychange = listen;
+document.onvisibilitychange = refresh;
 for (const part of document.querySelectorAll(".flow, #pause")) part.hidden = false;
-listen();
-checkStatus();
+refresh();
 setInterval(checkStatus, STATUS_MS);

@@ -31,6 +31,7 @@ class Views {
     drawChanges(rules, this.#isLive);
     this.#cart.draw(rules);
     this.#choose({ page: this.#choice.page });
+    this.#drawChartsSoon();
   }
 
   #choose = (change) => {
@@ -39,7 +40,7 @@ class Views {
     this.#chosen = rules.matching(rules.sorted(choice.sort, choice.descending), choice.search, choice.item);
     say("focus", choice.item === null ? "" : rules.nameOf(choice.item));
     drawTable(rules, this.#chosen, choice, this.#choose);
-    this.#drawChartsSoon();
+    if (!("page" in change)) this.#drawChartsSoon();
   };
 
   /** After the table has been painted, and once for a burst of keys. */
