@@ -28,6 +28,8 @@ _LASTING = {
     "cluster support disabled": "this Redis is not a Cluster: leave +cluster out of its URL",
     "unknown command 'SENTINEL'": "this Redis is not a Sentinel: leave +sentinel out of its URL",
     "unknown command": "this server lacks a command of Redis 7; for a Sentinel, use a redis+sentinel:// URL",
+    # How Redis 6 answers the daemon's first write.
+    "syntax error": "this Redis is too old: use version 7 or newer",
     "WRONGTYPE": "Redis holds another program's keys under this name: set another name",
     "ACL failure in script": "Redis refused access: this user may not run a command of our scripts",
     "protocol must be": "protocol in the redis URL must be 2 or 3",

@@ -151,7 +151,9 @@ def test_the_whole_service_with_the_documented_rights_alone(broker, through, pem
         kafka["kafka_password_file"] = tmp_path / "kafka"
         shop.settings |= kafka | {"min_count": 2, "redis": f"rediss://miner@{LOOPBACK}:{cache.tls_port}"}
         shop.settings |= {"redis_ca": pem.ca, "redis_cert": pem.cert, "redis_key": pem.key}
-        shop.settings["redis_password_file"] = tmp_path / "redis"
+        shop.settings |= {"redis_password_file": tmp_path / "redis", "log_format": "json"}
+        shop.settings |= {"http": f"{LOOPBACK}:0", "http_token": MARK}
+        shop.settings["schema_registry"] = f"http://shop:{MARK}@{LOOPBACK}:{cache.bus_port}"
 
         ran = [shop.command("feed", tmp_path / "baskets.dat"), shop.run_until_idle()]
         ran += [shop.command(*words) for words in (["status"], ["count", "milk"], ["reset", "--yes"])]
