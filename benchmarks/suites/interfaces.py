@@ -1,11 +1,16 @@
 """Every other way in and out, on a small input and a large one."""
 
+import gzip
+import sys
 import time
 from collections.abc import Iterator
 from functools import partial
 
+import pyarrow.csv
+import pyarrow.parquet
+
 from benchmarks.answers import counts_of
-from benchmarks.commands import stream_miner, wall_time
+from benchmarks.commands import started, stream_miner, wall_time
 from benchmarks.contest import checked_times, winner
 from benchmarks.daemon_rules import check_update
 from benchmarks.datasets import Dataset, zipf
@@ -14,19 +19,26 @@ from benchmarks.events import RATE, Stream
 from benchmarks.peers import Pyfim
 from benchmarks.run import Run
 from benchmarks.subscriber import Subscriber
-from benchmarks.tables import Figure, Row, Table, speedup
+from benchmarks.tables import Figure, Row, Table, Target, speedup
 from benchmarks.timing import best_warm_time, timed
 from benchmarks.workloads import Workload, available
 from stream_miner import mine
 
 _WORKLOADS = [Workload("Complete Journey", 31), Workload("mushroom.dat", 813)]
 _MOST_CONFIDENT = {"min_confidence": 0.9, "max_consequent": 1}
+_MEASURE = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+"""
 
 
 def measure(run: Run) -> Table:
     sizes = [5_000] if run.quick else [10_000, 500_000]
     rows = [row for workload, dataset in available(_WORKLOADS, run) for row in _python(workload, dataset)]
     rows += [row for size in sizes for row in _files(run, Stream(zipf(size)))]
+    rows += _ten_times(run)
     rows += _daemon(run, window_s=run.size(1_000, 10))
     return Table(
         "Interfaces",
@@ -54,8 +66,10 @@ def _python(workload: Workload, dataset: Dataset) -> Iterator[Row]:
 def _files(run: Run, stream: Stream) -> Iterator[Row]:
     size = len(stream.baskets)
     files = {suffix: stream.write(run.folder / f"baskets.{suffix}") for suffix in ("dat", "csv", "jsonl")}
+    files["parquet"] = run.folder / "baskets.parquet"
+    pyarrow.parquet.write_table(pyarrow.csv.read_csv(files["csv"]), files["parquet"])
     for suffix, file in files.items():
-        columns = {"id_field": "id", "items_field": "item"} if suffix == "csv" else {}
+        columns = {"id_field": "id", "items_field": "item"} if suffix in ("csv", "parquet") else {}
         # A high support leaves little but the reading.
         seconds = wall_time(stream_miner("mine", file, min_support=0.05, **columns))
         yield _per_second(f"`mine` at support 0.05, {size:,} baskets as .{suffix}", size, seconds)
@@ -65,6 +79,32 @@ def _files(run: Run, stream: Stream) -> Iterator[Row]:
     with Deployment(run) as deployment:
         feed = stream_miner("feed", files["jsonl"], kafka=deployment.kafka, input_topic=deployment.input)
         yield _per_second(f"`feed`, {size:,} baskets", size, wall_time(feed))
+
+
+def _ten_times(run: Run) -> Iterator[Row]:
+    if not (packed := run.find("online_retail.csv.gz")):
+        return
+    header, *lines = gzip.decompress(packed.read_bytes()).splitlines(keepends=True)
+    lines, file, costs = lines[: run.size(len(lines), 20_000)], run.folder / "retail.csv", []
+    for copies in (1, 10):
+        with file.open("wb") as written:
+            written.write(header)
+            # Each copy has invoices and years of its own.
+            for copy in range(copies):
+                written.writelines(b"%d" % copy + line.replace(b",201", b",2%d1" % copy) for line in lines)
+        columns = {"id_field": "InvoiceNo", "items_field": "StockCode", "time_field": "InvoiceDate"}
+        costs.append(_cost(stream_miner("mine", file, min_support=0.02, **columns)))
+    for what, once, tenfold in zip(("time", "peak memory"), *costs, strict=True):
+        ratio = Figure(tenfold.value / once.value, "x")
+        yield Row(f"`mine` on ten times Online Retail, {what}", tenfold, once, ratio, Target("at most", 10))
+
+
+def _cost(command: list[str]) -> tuple[Figure, Figure]:
+    # A child's peak starts from its parent's size, so a small process stands between.
+    with started([sys.executable, "-c", _MEASURE, *command]) as process:
+        process.finish()
+        seconds, peak_kib = map(float, process.said().split()[-2:])
+    return Figure(seconds, "s"), Figure(peak_kib * 1024, "bytes")
 
 
 def _daemon(run: Run, window_s: int) -> Iterator[Row]:

@@ -37,13 +37,20 @@ class Column:
         if self.is_trimmed:
             return cast(list[str], self.values)
         if isinstance(self.values, np.ndarray):
-            return list(map(str, self.values.tolist()))
+            return [f"{number}" for number in self.values.tolist()]
         return [value.strip() if type(value) is str else _text(value) for value in self.values]
 
     def filled(self) -> Flags:
         if isinstance(self.values, np.ndarray) or all(self.texts):
             return np.ones(len(self.codes), np.bool_)
         return self.spread(list(map(bool, self.texts)))
+
+    def is_blank(self) -> bool:
+        return not isinstance(self.values, np.ndarray) and not any(map(_text, self.values))
+
+    def texts_of(self, codes: NDArray[Any]) -> list[str]:
+        in_order = np.array_equal(codes, np.arange(len(self.values)))
+        return self.texts if in_order else np.array(self.texts, object)[codes].tolist()
 
     def spread(self, flag_of_value: Sequence[bool]) -> Flags:
         flags: Flags = np.array(flag_of_value, np.bool_)[self.codes]
@@ -124,7 +131,7 @@ def combine_codes(columns: Sequence[Column]) -> tuple[Int64s, Int64s]:
 def combine(columns: Sequence[Column]) -> tuple[Int64s, list[tuple[str, ...]]]:
     """Each row's code, and the combinations as text."""
     codes, first_rows = combine_codes(columns)
-    parts = [np.array(column.texts, object)[column.codes[first_rows]] for column in columns]
+    parts = [column.texts_of(column.codes[first_rows]) for column in columns]
     return codes, list(zip(*parts, strict=True))
 
 

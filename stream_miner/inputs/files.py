@@ -65,7 +65,7 @@ def open_table(
     if source.kind == "parquet":
         from stream_miner.inputs.tables import open_parquet
 
-        return open_parquet(source.data)
+        return open_parquet(source.data, expected.fields)
     if source.kind == "workbook":
         from stream_miner.inputs.workbooks import read_workbook
 

@@ -60,7 +60,7 @@ def read_layout(table: Table, settings: Settings) -> Events:
         counts = (items.returns == 0) | (np.diff(items.by_row.starts) > 0)
     events = Events(
         rows.with_dimensions(baskets, table, groups, counts, settings),
-        np.array(ids.texts, object)[groups.first(ids.codes)].tolist() if ids else [""] * len(groups),
+        ids.texts_of(groups.first(ids.codes)) if ids else [""] * len(groups),
         rows.earliest_times(table, fields.times, groups, settings),
         rows.read_details(table, groups, items.names, settings),
     )
@@ -130,7 +130,7 @@ def _items(table: Table, fields: Fields, layout: str, quantity: int | None, sett
 def _entries(table: Table, index: int, quantity: int | None, name_field: str | None) -> _Items:
     """From a column with an item or a list in each row."""
     entries, names = table.entries(index), {}
-    if not table.holds_lists(index) and not entries.column.filled().any():
+    if not table.holds_lists(index) and entries.column.is_blank():
         raise InputError(f"the column {table.names[index]!r} is empty; name another with --items-field")
     if name_field:
         names = rows.display_names(entries.column, entries.beside(table, required_column(table, name_field)))
@@ -169,8 +169,8 @@ def _long(table: Table, ids: Column, items: _Items, settings: Settings) -> Group
         raise InputError(
             f"{table.place(int(stray.argmax()))} has an item but no id; fill it in or delete the row"
         )
-    if not (has_items := np.diff(items.by_row.starts) > 0).all():
-        _check_no_remark(table, ids, has_items)
+    if len(items.by_row.items) < len(table):
+        _check_no_remark(table, ids, np.diff(items.by_row.starts) > 0)
     parts = [
         rows.filled_column(table, name) for name in (settings.version_field, settings.line_field) if name
     ]

@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,16 +23,17 @@ _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 def read_table(table: Any, settings: Settings) -> Events:
     try:
-        return read_layout(_Frame(table, settings) if hasattr(table, "iloc") else _Arrow(table), settings)
+        kind = _Frame if hasattr(table, "iloc") else _Arrow
+        return read_layout(kind(table, named_columns(settings)), settings)
     except InputError as error:
         raise InputError(_with_keywords(str(error))) from None
 
 
-def open_parquet(data: bytes) -> Table:
+def open_parquet(data: bytes, named: Sequence[str]) -> Table:
     import pyarrow.parquet
 
     try:
-        return _Arrow(pyarrow.parquet.ParquetFile(pa.py_buffer(data)).read(use_pandas_metadata=False))
+        return _Arrow(pyarrow.parquet.ParquetFile(pa.py_buffer(data)).read(), named)
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"not a whole Parquet file ({' '.join(str(error).split())})") from None
 
@@ -62,9 +63,7 @@ class _Arrays(Table):
         if not self.holds_lists(index):
             return super().entries(index)
         lists = self.array(index)
-        filled = _to_numpy(pc.is_valid(lists).cast(pa.uint8())).view(np.bool_)
-        lengths = np.zeros(len(lists), np.int64)
-        lengths[filled] = _to_numpy(pc.list_value_length(lists).drop_null())
+        lengths, filled = _list_lengths(lists)
         return Entries(_encode_items(pc.list_flatten(lists)), starts_of(lengths), filled)
 
     def marked_rows(self, index: int) -> NDArray[Any]:
@@ -74,13 +73,18 @@ class _Arrays(Table):
 
 
 class _Arrow(_Arrays):
-    def __init__(self, table: Any) -> None:
+    def __init__(self, table: Any, named: Sequence[str]) -> None:
         if not isinstance(table, pa.Table):
             stream = pa.chunked_array(table)
             is_rows = pa.types.is_struct(stream.type)
             table = (
                 pa.Table.from_struct_array(stream) if is_rows else pa.Table.from_arrays([stream], ["items"])
             )
+        nested = [index for index, kind in enumerate(table.schema.types) if pa.types.is_nested(kind)]
+        if paths := set(named) - set(table.column_names):
+            for index in nested:
+                for path, leaf in _leaves(table.column_names[index], table.column(index), paths):
+                    table = table.append_column(path, leaf)
         self._table = table
         self.names = [name.strip() for name in table.column_names]
 
@@ -97,11 +101,10 @@ class _Arrow(_Arrays):
 class _Frame(_Arrays):
     """Converts only the columns that are read, since Arrow refuses some that pandas allows."""
 
-    def __init__(self, frame: Any, settings: Settings) -> None:
+    def __init__(self, frame: Any, named: Sequence[str]) -> None:
         if frame.ndim == 1:
             frame = frame.to_frame("items")
         # After a groupby or a crosstab, the ids are in the index.
-        named = named_columns(settings)
         levels = [name for name in frame.index.names if name and name in named and name not in frame.columns]
         self._frame = frame.reset_index(levels) if levels else frame
         self._dtypes = list(self._frame.dtypes)
@@ -131,6 +134,29 @@ class _Frame(_Arrays):
             sparse = self._frame.iloc[:, index].array
             return np.asarray(sparse.sp_index.to_int_index().indices[sparse.sp_values])
         return super().marked_rows(index)
+
+
+def _leaves(path: str, array: Any, wanted: set[str]) -> Iterator[tuple[str, Any]]:
+    """The wanted fields within a nested column, such as `customer.id` and `lines[].sku`."""
+    if path in wanted:
+        yield path, array
+    elif not any(name.startswith(path) for name in wanted):
+        return
+    elif pa.types.is_struct(array.type):
+        for field, child in zip(array.type, array.flatten(), strict=True):
+            yield from _leaves(f"{path}.{field.name}", child, wanted)
+    elif _is_list(array.type):
+        starts = starts_of(_list_lengths(array)[0])
+        for name, leaf in _leaves(f"{path}[]", pc.list_flatten(array), wanted):
+            yield name, pa.LargeListArray.from_arrays(starts, _whole(leaf), mask=_whole(array.is_null()))
+
+
+def _list_lengths(lists: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+    """And which are not null."""
+    filled = _to_numpy(pc.is_valid(lists).cast(pa.uint8())).view(np.bool_)
+    lengths = np.zeros(len(lists), np.int64)
+    lengths[filled] = _to_numpy(pc.list_value_length(lists).drop_null())
+    return lengths, filled
 
 
 def _item_names(cell: object) -> list[str]:

@@ -1,8 +1,10 @@
 """Kinds of file, compressions, encodings and standard input."""
 
 import bz2
+import csv
 import gzip
 import io
+import json
 import lzma
 import os
 import pty
@@ -17,6 +19,7 @@ import pandas as pd
 import pytest
 import zstandard
 
+from stream_miner.engine.miner import mine_batch
 from stream_miner.errors import InputError
 from stream_miner.inputs import delimited, sources
 from stream_miner.inputs.files import read_file, read_lines
@@ -111,6 +114,21 @@ def test_packed_files_may_be_joined_end_to_end(read, suffix):
 def test_each_kind_is_known_by_name_and_on_standard_input(read, name, data, settings):
     assert read(name, data, **settings).baskets.to_lists() == TWO
     assert read("-", data, **settings).baskets.to_lists() == TWO
+
+
+@pytest.mark.parametrize("name", ["b.csv", "b.xlsx", "b.jsonl"])
+def test_repeats_blanks_numbers_and_odd_names(read, name):
+    baskets = [["A", "B", "B"], ["A", None, ""], [1, "A"], ["1", "A"], ["a,b", 'é"x']]
+    csv.writer(text := io.StringIO()).writerows(baskets)
+    saved = {
+        "b.csv": text.getvalue().encode(),
+        "b.xlsx": workbook(Sales=baskets),
+        "b.jsonl": "\n".join(map(json.dumps, baskets)).encode(),
+    }
+    result = mine_batch(read(name, saved[name]).as_batch(), load({"min_count": 1}))
+    counts = {"+".join(itemset.items): itemset.count for itemset in result.itemsets}
+    assert result.baskets == 5
+    assert counts == {"A": 4, "B": 1, "1": 2, "A+B": 1, "1+A": 2, "a,b": 1, 'é"x': 1, 'a,b+é"x': 1}
 
 
 def test_spaces_on_standard_input_part_only_numbers(read):

@@ -166,3 +166,21 @@ def test_lists_of_quantities_and_names_lie_beside_the_items():
     assert (events.baskets.to_lists(), events.details.names) == ([["a"]], {"a": "A", "b": "B"})
     with pytest.raises(InputError, match="row 1: 'keep' must have a value for each item"):
         read_table(table, load(settings | {"quantity_field": "keep"}))
+
+
+def test_paths_reach_into_nested_columns(tmp_path):
+    orders = [
+        {
+            "order": {
+                "id": 1,
+                "lines": [{"sku": "a", "n": 1}, {"sku": "b", "n": 0}, None, {"sku": "c", "n": 2}],
+            }
+        },
+        {"order": None},
+        {"order": {"id": 2, "lines": [{"sku": "b", "n": 1}]}},
+    ]
+    frame = pl.DataFrame(orders)
+    frame.write_parquet(tmp_path / "t.parquet")
+    fields = {"id_field": "order.id", "items_field": "order.lines[].sku", "quantity_field": "order.lines[].n"}
+    assert by_id(read_table(frame, load(fields))) == [("1", "a+c"), ("2", "b")]
+    assert by_id(read_file(tmp_path / "t.parquet", load(fields))) == [("1", "a+c"), ("2", "b")]
