@@ -3,7 +3,6 @@
 import asyncio
 import gzip
 from collections.abc import AsyncIterator, Iterator
-from itertools import islice
 from threading import Event
 
 import msgspec
@@ -12,11 +11,12 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, StreamingResponse
 
+from stream_miner.mining.baskets import Int64s
 from stream_miner.mining.results import NamedRules
 from stream_miner.settings import Settings
 from stream_miner.times import SECOND_US
 from stream_miner.web import schemas
-from stream_miner.web.changes import picked
+from stream_miner.web.changes import rules_at
 from stream_miner.web.follower import Follower, Served
 from stream_miner.web.monitor import Monitor
 from stream_miner.web.page import Page
@@ -70,15 +70,18 @@ class Api:
         return _json(schemas.Recommendations(version=version, stale=stale, items=items))
 
     async def rules(self, request: Request) -> Response:
-        """The current rules, strongest first."""
+        """The current rules, strongest first: those of all baskets, then each segment's."""
         query = _RULES.parse(request.scope["query_string"])
         served = await self._served()
         if served is None:
             return _json(schemas.Rules(version=None, rules=[]))
-        rules = served.snapshot.segments[_known(query.segment, served)].rules
+        parts = served.snapshot.segments
+        groups = [part.rules for name, part in parts.items() if query.segment in ("", name)]
+        if not groups:
+            raise HTTPException(404, f"the window has no segment {query.segment!r}; /status lists them")
         version, stale = served.snapshot.summary.version, bool(self._follower.trouble())
         empty = _encode(schemas.Rules(version=version, stale=stale, rules=[]))
-        return StreamingResponse(_filled(empty, rules, query), media_type=_JSON)
+        return StreamingResponse(_filled(empty, groups, query), media_type=_JSON)
 
     async def status(self) -> Response:
         """The last update's summary, its segments, the flow of baskets, and any reason to doubt the rules."""
@@ -139,23 +142,28 @@ def _json(answer: object) -> Response:
     return Response(_encode(answer), media_type=_JSON)
 
 
-def _known(segment: str, served: Served) -> str | None:
-    if segment and segment not in served.snapshot.segments:
-        raise HTTPException(404, f"the window has no segment {segment!r}; /status lists them")
-    return segment or None
-
-
-def _filled(empty: bytes, rules: NamedRules, query: schemas.RulesQuery) -> Iterator[bytes]:
+def _filled(empty: bytes, groups: list[NamedRules], query: schemas.RulesQuery) -> Iterator[bytes]:
     """The answer that ends in an empty list, with the rules put in a few at a time."""
-    if items := {item.strip() for item in query.item}:
-        held = np.fromiter((len(items.intersection(side)) for side in rules.sides), np.int64)
-        rules = picked(rules, np.flatnonzero(held[rules.antecedents] + held[rules.consequents] == len(items)))
-    chosen, separator = islice(rules, query.offset, query.offset + query.limit), b""
     yield empty.removesuffix(b"]}")
-    while some := list(islice(chosen, _RULES_AT_A_TIME)):
-        yield separator + _encode(some)[1:-1]
-        separator = b","
+    start, end, separator = query.offset, query.offset + query.limit, b""
+    for rules in groups:
+        found = _holding({item.strip() for item in query.item}, rules)
+        chosen = found[start:end]
+        for first in range(0, len(chosen), _RULES_AT_A_TIME):
+            yield separator + _encode(list(rules_at(rules, chosen[first : first + _RULES_AT_A_TIME])))[1:-1]
+            separator = b","
+        start, end = max(0, start - len(found)), end - len(found)
+        if end <= 0:
+            break
     yield b"]}"
+
+
+def _holding(items: set[str], rules: NamedRules) -> Int64s:
+    """The rules that hold all these items, strongest first."""
+    order = rules.strongest_first()
+    held = np.fromiter((len(items.intersection(side)) for side in rules.sides), np.int64)
+    holding: Int64s = order[held[rules.antecedents[order]] + held[rules.consequents[order]] == len(items)]
+    return holding
 
 
 def _compressed_view(served: Served, segment: str | None) -> bytes:

@@ -1,7 +1,6 @@
 """What has lately appeared, vanished, risen and fallen among one segment's rules."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -38,7 +37,7 @@ class Changes(msgspec.Struct, frozen=True):
         if since_us is not None and len(rules):
             later = np.flatnonzero(since_us > since_us.min())
             newest = later[np.lexsort((rules.order.weakness(rules.integers[:, later]), -since_us[later]))]
-            appeared = [Change(rule, rule.since) for rule in _rules_at(rules, newest[:_LISTED])]
+            appeared = [Change(rule, rule.since) for rule in rules_at(rules, newest[:_LISTED])]
         return cls(appeared, [], *_trending(rules))
 
     def after(self, before: SegmentRules, now: SegmentRules) -> "Changes":
@@ -54,30 +53,19 @@ class Changes(msgspec.Struct, frozen=True):
         )
 
 
-def picked(rules: NamedRules, positions: Int64s) -> NamedRules:
-    """Without the sides that only the other rules need."""
-    some = rules.take(positions)
-    used, sides = np.unique(np.stack([some.antecedents, some.consequents]), return_inverse=True)
-    antecedents, consequents = sides.reshape(2, -1)
-    kept = [rules.sides[side] for side in used.tolist()]
-    return replace(some, sides=kept, antecedents=antecedents, consequents=consequents)
-
-
 def strongest(rules: NamedRules, most: int) -> Int64s:
     """Names break no ties here: sorting them all would hold the interpreter, and every request with it."""
     return np.lexsort((-rules.integers[1], rules.order.weakness(rules.integers)))[:most]
 
 
-def _rules_at(rules: NamedRules, positions: Int64s) -> Iterator[Rule]:
+def rules_at(rules: NamedRules, positions: Int64s) -> Iterator[Rule]:
     return (Rule(rules.segment, *row) for row in rules.take(positions).rows())
 
 
 def _newest(fresh: NamedRules, time: str, earlier: list[Change], undone: NamedRules) -> list[Change]:
     gone = set(undone.keys()) if earlier else set()
     standing = [each for each in earlier if (each.rule.antecedent, each.rule.consequent) not in gone]
-    return [*(Change(rule, time) for rule in _rules_at(fresh, strongest(fresh, _LISTED))), *standing][
-        :_LISTED
-    ]
+    return [*(Change(rule, time) for rule in rules_at(fresh, strongest(fresh, _LISTED))), *standing][:_LISTED]
 
 
 def _trending(rules: NamedRules) -> tuple[list[Change], list[Change]]:
@@ -113,6 +101,6 @@ def _greatest(
         first = among[np.lexsort((rules.integers[2, among], -surprise[among]))[: 4 * _LISTED]]
         # Rules of the same items move as one, so the most confident speaks for them.
         by_items: dict[frozenset[str], tuple[int, Rule]] = {}
-        for at, rule in zip(first.tolist(), _rules_at(rules, first), strict=True):
+        for at, rule in zip(first.tolist(), rules_at(rules, first), strict=True):
             by_items.setdefault(frozenset(rule.antecedent + rule.consequent), (at, rule))
         yield list(by_items.values())[:_LISTED]

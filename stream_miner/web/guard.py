@@ -34,6 +34,9 @@ class Guard:
                 message["headers"] = [*message["headers"], *_ANSWER_HEADERS]
             await send(message)
 
+        if scope["method"] == "HEAD" and scope["path"] in OPEN_PATHS:
+            # Some load balancers probe so. The server, which keeps its own scope, leaves the body out.
+            scope = {**scope, "method": "GET"}
         headers = dict(scope["headers"])
         refusal = _too_large(scope, headers) or self._not_allowed(scope["path"], headers)
         await (refusal or self._app)(scope, receive, send_with_headers)

@@ -17,7 +17,7 @@ _REFERENCE = "#/components/schemas/{name}"
 
 
 class SegmentQuery(Struct):
-    segment: Annotated[str, about("A segment's name; all baskets without it.")] = ""
+    segment: Annotated[str, about("Use only this segment's rules.")] = ""
 
 
 class RulesQuery(SegmentQuery):

@@ -1,11 +1,16 @@
 """One segment's rules as the page reads them: columns of numbers, with each item spelled once."""
 
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from stream_miner.engine.saved import Snapshot
+from stream_miner.mining.baskets import Int64s
+from stream_miner.mining.results import NamedRules
 from stream_miner.times import SECOND_US
-from stream_miner.web.changes import Changes, picked, strongest
+from stream_miner.web.changes import Changes, strongest
 
 MOST_RULES = 200_000
 
@@ -14,7 +19,7 @@ def view_of(
     snapshot: Snapshot, segment: str | None, changes: Changes, most: int = MOST_RULES
 ) -> dict[str, Any]:
     known, whole = snapshot.segments[segment], snapshot.summary
-    rules = picked(known.rules, strongest(known.rules, most))
+    rules = _picked(known.rules, strongest(known.rules, most))
     number = {item: at for at, (item, _) in enumerate(known.popular)}
     side_items = [number.setdefault(item, len(number)) for item in chain.from_iterable(rules.sides)]
     _, count, antecedent_count, consequent_count = rules.integers
@@ -48,3 +53,12 @@ def view_of(
 
 def segments_of(snapshot: Snapshot) -> list[str]:
     return sorted(filter(None, snapshot.segments))
+
+
+def _picked(rules: NamedRules, positions: Int64s) -> NamedRules:
+    """Without the sides that only the other rules need."""
+    some = rules.take(positions)
+    used, sides = np.unique(np.stack([some.antecedents, some.consequents]), return_inverse=True)
+    antecedents, consequents = sides.reshape(2, -1)
+    kept = [rules.sides[side] for side in used.tolist()]
+    return replace(some, sides=kept, antecedents=antecedents, consequents=consequents)

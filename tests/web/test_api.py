@@ -51,6 +51,9 @@ def test_segments_have_their_own_answers(site):
     site.publish(pandas.DataFrame(rows, columns=["store", "items"]), segment_field="store")
     assert site.json("status")["segments"] == ["north", "süd & co"]
     assert integers(site.json("rules", segment="süd & co")["rules"]) == oracle.rules([["a", "c"]] * 2, 2, 0.1)
+    every = site.json("rules")["rules"]
+    assert [rule["segment"] for rule in every] == [None] * 4 + ["north"] * 2 + ["süd & co"] * 2
+    assert site.json("rules", offset=5, limit=2)["rules"] == every[5:7]
     for segment, best in (("süd & co", "c"), ("north", "b"), ("unknown", "b")):
         assert site.json("recommend", item="a", segment=segment)["items"][0]["item"] == best
     assert site.client.get("rules?segment=unknown").status_code == 404
@@ -141,6 +144,7 @@ def test_probes_and_metrics_speak_for_the_worker(start_site, api):
     assert [site.client.get(path).status_code for path in ("healthz", "readyz")] == [200, 503]
     site.worker.dead = "stuck"
     assert (site.client.get("healthz").status_code, site.client.get("healthz").text) == (503, "stuck\n")
+    assert site.client.head("healthz").status_code == 503
     assert site.client.get("metrics").text == "up 1\n"
     assert site.client.get("rules").status_code == (200 if api else 404)
 
