@@ -33,7 +33,9 @@ def open_parquet(data: bytes, named: Sequence[str]) -> Table:
     import pyarrow.parquet
 
     try:
-        return _Arrow(pyarrow.parquet.ParquetFile(pa.py_buffer(data)).read(), named)
+        table = pyarrow.parquet.ParquetFile(pa.py_buffer(data)).read()
+        table.validate(full=True)
+        return _Arrow(table, named)
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"not a whole Parquet file ({' '.join(str(error).split())})") from None
 
