@@ -28,16 +28,17 @@ def parse_time(value: object, zone: tzinfo | None = None) -> int:
         except ValueError:
             value = None
     if isinstance(value, datetime):
-        time_us: float = to_microseconds(value, zone)
+        time_us = to_microseconds(value, zone)
     elif type(value) is int or type(value) is float:
         # 10^11 is the year 5138 in seconds and 1973 in milliseconds, so the units do not overlap.
         size = abs(value)
-        time_us = value * (SECOND_US if size < 1e11 else MILLISECOND_US if size < 1e14 else 1)
+        scale = SECOND_US if size < 1e11 else MILLISECOND_US if size < 1e14 else 1
+        time_us = round(value * scale) if size < END_OF_TIME else END_OF_TIME
     else:
         raise ValueError("is neither ISO 8601 nor an epoch number")
     if not EARLIEST_US <= time_us < LATEST_US:
         raise ValueError("is outside the years 1900 to 4999")
-    return round(time_us)
+    return time_us
 
 
 def to_microseconds(moment: datetime, zone: tzinfo | None = None) -> int:

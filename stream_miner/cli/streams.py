@@ -26,12 +26,10 @@ rate_option = click.option("--rate", type=click.FloatRange(0, min_open=True), he
 @rate_option
 @with_settings("kafka", "input_topic", "input_format", "window", *FILES)
 def feed(settings: Settings, file: Path, rate: float | None) -> None:
-    """Send a file's baskets to the input topic, in time order."""
-    from stream_miner.inputs.files import read_file
-    from stream_miner.service import feed as feeding
+    """Send a file's baskets to the input topic, in time order. JSON Lines are sent as they are."""
+    from stream_miner.service.feed import feed_file
 
-    events = read_file(file, settings)
-    sent = feeding.feed(settings, feeding.paced(events, rate, Event()))
+    sent = feed_file(settings, file, rate, Event())
     log.info(f"sent {sent:,} baskets to {settings.input_topic}")
 
 

@@ -1,28 +1,23 @@
-"""One event's bytes to a basket, or to the reason why it is none. Knows nothing of Kafka."""
+"""Events' bytes to baskets, or to the reason why one is none. Knows nothing of Kafka."""
 
-from codecs import BOM_UTF8
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from operator import attrgetter
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 
-from stream_miner.errors import InputError
-from stream_miner.mining.baskets import Baskets, Int64s
+from stream_miner.inputs.default_shape import Extras, Items, Row, default_reader
+from stream_miner.inputs.leaves import compound_id
+from stream_miner.inputs.limits import MAX_ITEM_LENGTH, TOO_DEEP
+from stream_miner.inputs.mapping import Mapping
+from stream_miner.mining.baskets import Baskets, Int64s, item_name
 from stream_miner.settings import Settings
-from stream_miner.times import NO_TIME, format_time, parse_time
+from stream_miner.times import NO_TIME
 from stream_miner.windows.batch import Batch, hash_ids
 from stream_miner.windows.details import Details
 
-# Limits on one event, well above real use: the largest public baskets hold 1,110 items.
-MAX_EVENT_BYTES = 1_000_000
-MAX_BASKET_ITEMS = 10_000
-MAX_ITEM_LENGTH = 1_000
-
-_ENCODINGS: dict[str, Any] = {"json": msgspec.json, "msgpack": msgspec.msgpack}
-_Items = list[str | int | None]
+__all__ = ["EventCodec", "Events", "Sifted", "compound_id", "time_order"]
 
 
 @dataclass(frozen=True)
@@ -42,9 +37,7 @@ class Events:
         return Events(self.baskets.take(rows), ids, self.times_us[rows], self.details.take(rows))
 
     def in_time_order(self) -> "Events":
-        """An event that has no time stays behind the one that it followed."""
-        last_timed = np.maximum.accumulate(np.where(self.times_us != NO_TIME, np.arange(len(self)), 0))
-        return self.take(np.argsort(self.times_us[last_timed], kind="stable"))
+        return self.take(time_order(self.times_us))
 
     def as_batch(self, default_time_us: int = NO_TIME) -> Batch:
         times_us = np.where(self.times_us == NO_TIME, default_time_us, self.times_us)
@@ -52,103 +45,82 @@ class Events:
         return Batch.numbered(self.baskets, times_us, ids, details=self.details)
 
 
+def time_order(times_us: Int64s) -> Int64s:
+    """An event that has no time stays behind the one that it followed."""
+    last_timed = np.maximum.accumulate(np.where(times_us != NO_TIME, np.arange(len(times_us)), 0))
+    return np.argsort(times_us[last_timed], kind="stable")
+
+
+class Sifted(NamedTuple):
+    """What became of some values. Each position is that of an event, or is in one of the dictionaries."""
+
+    events: Events
+    positions: Int64s
+    refused: dict[int, str]
+    # Tombstones, and what the filter dropped.
+    skipped: dict[int, str]
+
+
 class EventCodec:
     """Reads events with the fields and the encoding that the settings name."""
 
     def __init__(self, settings: Settings) -> None:
-        self._id_fields = settings.id_field or ("id",)
-        self._time_field = settings.time_field or "timestamp"
-        self._items_field = settings.items_field or "items"
-        # A field that the user named must be there; the default ones may be left out.
-        self._needs_id, self._needs_time = bool(settings.id_field), bool(settings.time_field)
-        if self._items_field in (*settings.id_field, self._time_field):
-            raise InputError(f"field {self._items_field} cannot hold both the items and an id or a time")
-        self._id_fields = tuple(name for name in self._id_fields if name != self._items_field)
-        # An id may include the time, as when a basket is a customer's purchases of one day.
-        attributes = {name: f"id{part}" for part, name in enumerate(self._id_fields)} | {
-            self._time_field: "time"
-        }
-        parts = [attributes[name] for name in self._id_fields]
-        self._id_parts: Callable[[Any], Any] = attrgetter(*parts) if parts else lambda event: None
-        optional = [(name, Any if name == "time" else str | int | None, None) for name in attributes.values()]
-        renamed = {name: key for key, name in attributes.items()} | {"items": self._items_field}
-        shape: Any = msgspec.defstruct("Event", [("items", _Items), *optional], rename=renamed, gc=False)
-        self._decode = _ENCODINGS[settings.input_format].Decoder(shape | _Items).decode
+        self._settings = settings
+        self._read: Callable[[bytes | None], Row | str]
+        self._read = Mapping(settings).read if settings.names_fields else default_reader(settings)
 
     def decode(self, values: Iterable[bytes | None]) -> tuple[Events, dict[int, str]]:
-        """The events that are baskets, and by position the reason for each that is not."""
+        """The events that count, and by position the reason for each that is refused."""
+        sifted = self.sift(values)
+        return sifted.events, sifted.refused
+
+    def sift(self, values: Iterable[bytes | None]) -> Sifted:
+        """Raises UnavailableError while the schema registry cannot say what a value is."""
         ids: list[str] = []
         times_us: list[int] = []
-        reasons: dict[int, str] = {}
+        extras: list[Extras] = []
+        refused: dict[int, str] = {}
+        skipped: dict[int, str] = {}
 
-        def accepted() -> Iterator[_Items]:
+        def accepted() -> Iterator[Items]:
+            read = self._read
             for position, value in enumerate(values):
                 try:
-                    items, event_id, time_us = self._read(value)
+                    row = read(value)
                 except ValueError as error:
-                    reasons[position] = str(error)
+                    refused[position] = str(error)
                 except RecursionError:
-                    reasons[position] = "the event is nested too deeply"
+                    refused[position] = TOO_DEEP
                 else:
+                    if isinstance(row, str):
+                        skipped[position] = row
+                        continue
+                    items, event_id, time_us, extra = row
                     ids.append(event_id)
                     times_us.append(time_us)
+                    if extra:
+                        extras.append(extra)
                     yield items
 
-        return Events(Baskets.from_lists(accepted()), ids, np.array(times_us, np.int64)), reasons
+        baskets = Baskets.from_lists(accepted())
+        events = Events(baskets, ids, np.array(times_us, np.int64), self._details(extras))
+        positions = np.delete(np.arange(len(ids) + len(refused) + len(skipped)), [*refused, *skipped])
+        return Sifted(events, positions, refused, skipped)
 
-    def _read(self, value: bytes | None) -> tuple[_Items, str, int]:
-        if not value:
-            raise ValueError("the event is empty")
-        if len(value) > MAX_EVENT_BYTES:
-            raise ValueError(f"the event is over {MAX_EVENT_BYTES:,} bytes")
-        event = self._decode(value.removeprefix(BOM_UTF8))
-        if type(event) is list:
-            items, event_id, time = event, "", None
-        else:
-            items, time, event_id = event.items, event.time, self._id_parts(event)
-            event_id = event_id.strip() if type(event_id) is str else _id_text(event_id)
-        if len(value) > MAX_ITEM_LENGTH:
-            _check_size(items)
-        if self._needs_id and not event_id:
-            raise ValueError(f"the event lacks its id ({', '.join(self._id_fields)})")
-        if time is None or time == "":
-            if self._needs_time:
-                raise ValueError(f"the event lacks its time ({self._time_field})")
-            return items, event_id, NO_TIME
-        try:
-            return items, event_id, parse_time(time)
-        except ValueError as error:
-            raise ValueError(f"{self._time_field} {error}") from None
+    def _details(self, extras: Sequence[Extras]) -> Details:
+        settings = self._settings
+        versions, cancelled, lines, segments, names = zip(*extras, strict=True) if extras else [()] * 5
+        return Details(
+            np.array(versions, np.int64) if settings.version_field else None,
+            np.array(cancelled, np.bool_) if settings.can_cancel else None,
+            np.array(lines, np.uint64) if settings.line_field else None,
+            Baskets.from_lists(zip(segments)) if settings.segment_field else None,
+            _display_names(chain.from_iterable(names)) if settings.name_field else {},
+        )
 
 
-def encode_events(events: Events, input_format: str) -> list[bytes]:
-    """The events in the default shape, which `feed` sends whatever a file's columns are called."""
-    encode, encoded = _ENCODINGS[input_format].Encoder().encode, []
-    for items, event_id, time_us in zip(
-        events.baskets.to_lists(), events.ids, events.times_us.tolist(), strict=True
-    ):
-        event: dict[str, object] = {"id": event_id} if event_id else {}
-        if time_us != NO_TIME:
-            event["timestamp"] = format_time(time_us)
-        event["items"] = items
-        encoded.append(encode(event))
-    return encoded
-
-
-def _id_text(found: object) -> str:
-    if isinstance(found, tuple):
-        parts = list(map(_id_text, found))
-        return compound_id(parts) if all(parts) else ""
-    return "" if found is None else str(found).strip()
-
-
-def compound_id(parts: Iterable[str]) -> str:
-    """One id from several, such that ("a,b", "c") and ("a", "b,c") differ."""
-    return msgspec.json.encode(list(parts)).decode()
-
-
-def _check_size(items: _Items) -> None:
-    if len(items) > MAX_BASKET_ITEMS:
-        raise ValueError(f"the basket has over {MAX_BASKET_ITEMS:,} items")
-    if any(type(item) is str and len(item) > MAX_ITEM_LENGTH for item in items):
-        raise ValueError(f"an item is over {MAX_ITEM_LENGTH:,} characters")
+def _display_names(pairs: Iterable[tuple[Any, Any]]) -> dict[str, str]:
+    """Each item's last name that is text."""
+    last = {item: name for item, name in pairs if name and type(name) is str}
+    named = ((item_name(item), name.strip()[:MAX_ITEM_LENGTH]) for item, name in last.items())
+    return {item: name for item, name in named if item and name}

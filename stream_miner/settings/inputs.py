@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from stream_miner.errors import InputError
+from stream_miner.settings.presets import with_preset
 from stream_miner.settings.servers import ServerSettings
 from stream_miner.settings.values import about
 
@@ -15,6 +16,7 @@ NAME = r"^[A-Za-z0-9._-]{1,200}\Z"
 FIELDS = (
     *("id_field", "time_field", "items_field", "name_field", "quantity_field", "version_field", "line_field"),
     *("segment_field", "dimension_field", "range_field", "keep_if", "cancel_if", "time_zone"),
+    *("envelope", "placeholder"),
 )
 TABLES = ("layout", "time_format", "sheet")
 
@@ -45,6 +47,8 @@ class InputSettings(ServerSettings, frozen=True, kw_only=True):
     keep_if: Annotated[tuple[str, ...], about("Count only events where path=a|b or path!=a|b holds.")] = ()
     cancel_if: Annotated[tuple[str, ...], about("An event where this holds cancels its order.")] = ()
     time_zone: Annotated[str | None, about("Zone of times that have none, and of hour and weekday.")] = None
+    envelope: Annotated[str | None, about("Path of the event within its envelope, as payload.")] = None
+    placeholder: Annotated[tuple[str, ...], about("An event's id or item that stands for none.")] = ()
 
     layout: Annotated[Literal["lines", "long", "onehot"] | None, about("How a table holds baskets.")] = None
     time_format: Annotated[
@@ -56,11 +60,23 @@ class InputSettings(ServerSettings, frozen=True, kw_only=True):
     def zone(self) -> tzinfo:
         return _zone(self.time_zone)
 
+    @property
+    def names_fields(self) -> bool:
+        """Whether events have other than the default shape."""
+        return any(getattr(self, name) for name in FIELDS if name != "time_zone")
+
+    @property
+    def can_cancel(self) -> bool:
+        """An event whose every line has a quantity of zero is a cancellation too."""
+        return bool(self.cancel_if or self.quantity_field)
+
 
 def complete(given: dict[str, Any]) -> dict[str, Any]:
     """The settings as given, checked, with those that follow from them."""
     _zone(given.get("time_zone"))
-    return given
+    if given.get("input_format") == "avro" and not given.get("schema_registry"):
+        raise InputError("input_format avro needs schema_registry, the URL of the registry")
+    return with_preset(given) if given.get("preset") else given
 
 
 def _zone(name: str | None) -> tzinfo:

@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 from contextlib import suppress
+from functools import reduce
 from random import Random
 
 import msgpack
@@ -18,6 +19,8 @@ from stream_miner.inputs.lists import ListReader
 from stream_miner.mining.baskets import Baskets
 from stream_miner.settings import Settings, Span, load
 from stream_miner.times import format_time, parse_time
+from tests import sources
+from tests.registry import Registry, array, avro, record
 
 ENCODERS = {"json": lambda value: json.dumps(value).encode(), "msgpack": msgpack.packb}
 SPLINTERS = [
@@ -63,6 +66,89 @@ def test_each_event_becomes_a_basket_or_a_rejection(encoding, fields):
     assert len(events.as_batch(0)) + len(reasons) == len(values)
     assert 0 < len(reasons) < len(values)
     assert all(reasons.values())
+
+
+def with_an_oddity(random, value):
+    if type(value) not in (dict, list) or not value or random.random() < 0.1:
+        return random.choice([*ODDITIES, 2**64 - 1, sources.PERSONAL, [sources.PERSONAL]])
+    changed, place = value.copy(), random.choice(list(value) if type(value) is dict else range(len(value)))
+    changed[place] = with_an_oddity(random, value[place])
+    if random.random() < 0.1:
+        del changed[place]
+    return changed
+
+
+def assert_each_has_one_outcome(settings, values):
+    events, positions, refused, skipped = EventCodec(load(settings)).sift(values)
+    assert sorted([*positions, *refused, *skipped]) == list(range(len(values)))
+    assert 0 < len(events.as_batch(0)) == len(positions) < len(values)
+    assert {len(column) for column in events.details.arrays().values()} <= {len(events)}
+    assert all(reason and sources.PERSONAL not in reason for reason in refused.values())
+
+
+@pytest.mark.parametrize("encoding", ENCODERS)
+@pytest.mark.parametrize("preset", [*sources.WHOLE_ORDERS, "debezium"])
+def test_a_damaged_event_of_any_source_has_one_outcome(preset, encoding):
+    random, values = Random(0), []
+    for _ in range(2_000):
+        if preset == "debezium":
+            event = sources.debezium(random.choice("cud"), 1, 2, 3, 4)
+        else:
+            event = sources.WHOLE_ORDERS[preset](1, 2, 3, [4, 5], cancelled=random.random() < 0.2)
+        event |= {"total": 5, "tags": ["a"], "store": "b", "padding": [[]] * random.choice([0, 0, 0, 600])}
+        event = random.choice([event, sources.in_connect(event), sources.in_cloud_event(event)])
+        value = ENCODERS[encoding](with_an_oddity(random, with_an_oddity(random, event)))
+        values.append(damaged(random, value) if random.random() < 0.3 else value)
+    more = {"range_field": "total=1:9", "dimension_field": "tags[]", "segment_field": "store"}
+    assert_each_has_one_outcome({"preset": preset, "input_format": encoding} | more, values)
+
+
+@pytest.mark.parametrize("encoding", ENCODERS)
+def test_a_damaged_event_of_feed_has_one_outcome(encoding):
+    random = Random(0)
+    event = {"id": "1", "items": ["a"], "names": {"a": "b"}, "segment": "c", "version": 1, "line": 2}
+    changed = (with_an_oddity(random, event) for _ in range(2_000))
+    fed = [{"source": "stream-miner feed"} | each for each in changed if type(each) is dict]
+    encode = getattr(msgspec, encoding).encode
+    values = [damaged(random, encode(each)) if random.random() < 0.3 else encode(each) for each in fed]
+    assert_each_has_one_outcome(
+        {"preset": "debezium", "segment_field": "s", "input_format": encoding}, values
+    )
+
+
+def test_a_damaged_avro_event_or_schema_has_one_outcome():
+    random = Random(0)
+    amount = {"type": "bytes", "logicalType": "decimal", "precision": 9, "scale": 2}
+    line = record("Line", sku=["null", "string"], amount=amount, parts=array("Line"))
+    at, notes = {"type": "long", "logicalType": "timestamp-micros"}, {"type": "map", "values": "double"}
+    schema = record("Order", id="long", timestamp=at, lines=array(line), notes=notes)
+    lines = [
+        {"sku": sources.PERSONAL, "amount": b"\1", "parts": [{"sku": None, "amount": b"\1", "parts": []}]}
+    ]
+    body = avro(schema, {"id": 1, "timestamp": 10**15, "lines": lines, "notes": {"a": 1.5}})
+    with Registry() as registry:
+        frame = registry.register(schema)
+        values = [frame + damaged(random, body) for _ in range(5_000)]
+        values += [damaged(random, frame + body) for _ in range(100)]
+        values += [registry.register(with_an_oddity(random, schema)) + body for _ in range(200)]
+        fields = {"items_field": "lines[].sku", "quantity_field": "lines[].amount"}
+        assert_each_has_one_outcome(
+            {"input_format": "avro", "schema_registry": registry.url} | fields, values
+        )
+
+
+def test_any_path_or_condition_is_refused_or_usable():
+    random, event = Random(0), json.dumps({"a": {"b": [{"c": 1}, [2]], "d": 3}, "items": ["x"]}).encode()
+    names = ["items_field", "id_field", "name_field", "segment_field", "envelope", "keep_if", "range_field"]
+    for _ in range(1_500):
+        paths = ["a.b[].c", "a.b[1][]|a.d?", "a.d=1:5", "a.b[]!=1|2", "a", "[]", "?", "a\\.d"]
+        given = {name: damaged_text(random, paths) for name in random.sample(names, 2)}
+        try:
+            codec = EventCodec(load(given))
+        except InputError:
+            continue
+        events, _, refused, skipped = codec.sift([event])
+        assert len(events) + len(refused) + len(skipped) == 1, given
 
 
 def test_a_time_is_refused_or_survives_being_written():
@@ -134,13 +220,14 @@ import msgpack
 from stream_miner.inputs.events import EventCodec
 from stream_miner.settings import load
 values = msgpack.unpackb(sys.stdin.buffer.read())
-_, reasons = EventCodec(load({"input_format": sys.argv[1]})).decode(values)
+_, reasons = EventCodec(load(json.loads(sys.argv[1]))).decode(values)
 print(json.dumps([reasons.get(place, "accepted") for place in range(len(values))]))
 """
 
 
 @pytest.mark.parametrize("encoding", ENCODERS)
-def test_events_at_each_limit_are_accepted_and_those_past_it_rejected_cheaply(encoding, monkeypatch):
+@pytest.mark.parametrize("fields", [{}, {"keep_if": "test!=true"}])
+def test_events_at_each_limit_are_accepted_and_those_past_it_rejected_cheaply(encoding, fields, monkeypatch):
     encode = ENCODERS[encoding]
 
     def of_size(size):
@@ -148,6 +235,8 @@ def test_events_at_each_limit_are_accepted_and_those_past_it_rejected_cheaply(en
         return encode({"items": ["a"], "note": "x" * (size - overhead)})
 
     def nested(field, depth):
+        """The event itself is one level."""
+        depth -= 1
         lists = b"[" * depth + b"]" * depth if encoding == "json" else b"\x91" * (depth - 1) + b"\x90"
         return encode({"items": ["a"], field: "here"}).replace(encode("here"), lists)
 
@@ -159,22 +248,73 @@ def test_events_at_each_limit_are_accepted_and_those_past_it_rejected_cheaply(en
         (encode([0] * 300_000), "over 10,000 items"),
         (encode(["é" * 1_000]), "accepted"),
         (encode(["x" * 1_001]), "over 1,000 characters"),
-        (nested("note", 100), "accepted"),
-        (nested("note", 400_000), "nested too deeply"),
-        (nested("timestamp", 400_000), "nested too deeply"),
+        (nested("note", 500), "accepted"),
+        (nested("note", 501), "over 500 levels"),
+        (nested("timestamp", 501), "over 500 levels"),
+        (nested("note", 400_000), "over 500 levels"),
+        (nested("timestamp", 400_000), "over 500 levels"),
+        (encode({"items": ["a"], "note": ["\\", '\\"' + "[{" * 600, *[{"é": []}] * 600]}), "accepted"),
     ]
     if encoding == "msgpack":
         # Five bytes that announce four billion items.
         endless = b"\xdd\xff\xff\xff\xff"
         cases += [(endless, "truncated"), (b"\x81" + encode("timestamp") + endless, "truncated")]
+        # Each list announces no more than the bytes that follow, and together they would take gigabytes.
+        greedy = (b"\xdd" + (900_000).to_bytes(4)) * 400 + bytes(900_000)
+        cases += [(b"\x81" + encode("timestamp") + greedy, "truncated")]
+    assert_outcomes_under_caps(cases, {"input_format": encoding} | fields, monkeypatch)
+
+
+def test_avro_bombs_are_rejected_cheaply(monkeypatch):
+    def event(note_schema, note):
+        schema = record("Event", items=array("string"), note=note_schema)
+        return registry.register(schema) + avro(array("string"), ["a"]) + note
+
+    def nested(depth):
+        lists = reduce(lambda inner, _: array(inner), range(depth - 1), "int")
+        return event(lists, b"\2" * (depth - 1) + bytes(depth))
+
+    endless, millions, doubling = avro("long", 2**60), avro("long", 9_000_000), record("Twin0")
+    for level in range(1, 60):
+        doubling = record(f"Twin{level}", left=doubling, right=f"Twin{level - 1}")
+    wide = record("Wide", flag="boolean", **{f"null{number}": "null" for number in range(40)})
+    decimal = {"type": "bytes", "logicalType": "decimal", "precision": 9, "scale": 2}
+    with Registry() as registry:
+        cases = [
+            (event(array("null"), avro("long", 50) + b"\0"), "accepted"),
+            (event(array("null"), millions), "over 100 a byte"),
+            (event(array({"type": "null"}), millions), "over 100 a byte"),
+            (event(array(record("Empty")), millions), "over 100 a byte"),
+            (event(array({"type": "fixed", "name": "None", "size": 0}), millions), "not a valid"),
+            (event(array("null"), endless), "the event"),
+            (event(doubling, b""), "over 100 a byte"),
+            (event(array(wide), avro("long", 990_000) + bytes(990_001)), "over 500,000 values"),
+            (event(array("boolean"), endless), "does not fit"),
+            (event({"type": "map", "values": "null"}, endless), "does not fit"),
+            (event("string", endless), "does not fit"),
+            (event("bytes", avro("long", 2**31 - 1)), "does not fit"),
+            (nested(199), "accepted"),
+            (nested(200), "over 199 levels"),
+            (event(record("Link", next=["null", "Link"]), b"\2" * 990_000), "over 199 levels"),
+            (event(record("Loop", again="Loop"), bytes(1_000)), "over 199 levels"),
+            (event(decimal, avro("bytes", b"\1" * 990_000)), "over 64 bytes"),
+            (event("bytes", avro("bytes", bytes(1_000_000))), "over 1,000,000 bytes"),
+            (registry.register(array("null")) + avro("long", 300) + b"\0", "accepted"),
+            (registry.register(array("int")) + avro(array("int"), [0] * 10_001), "over 10,000 items"),
+        ]
+        settings = {"input_format": "avro", "schema_registry": registry.url}
+        assert_outcomes_under_caps(cases, settings, monkeypatch)
+
+
+def assert_outcomes_under_caps(cases, settings, monkeypatch):
     # Its buffers for each core would count against the cap.
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     done = subprocess.run(
-        [sys.executable, "-c", _DECODE_UNDER_CAPS, encoding],
+        [sys.executable, "-c", _DECODE_UNDER_CAPS, json.dumps(settings)],
         input=msgpack.packb([value for value, _ in cases]),
         capture_output=True,
         timeout=100,
     )
     assert done.returncode == 0, done.stderr.decode()
-    for (_, expected), outcome in zip(cases, json.loads(done.stdout), strict=True):
-        assert expected in outcome
+    for place, ((_, expected), outcome) in enumerate(zip(cases, json.loads(done.stdout), strict=True)):
+        assert expected in outcome, place
