@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from stream_miner.api import SlidingMiner, mine
     from stream_miner.engine.recommend import Recommendation, Recommender
     from stream_miner.engine.result import Result
-    from stream_miner.store.recommending import recommender
+    from stream_miner.service.recommending import recommender
     from stream_miner.topics.subscriber import Update, subscribe
 
 __all__ = [
@@ -33,7 +33,7 @@ _HOMES = {
     "SlidingMiner": "api",
     "Update": "topics.subscriber",
     "mine": "api",
-    "recommender": "store.recommending",
+    "recommender": "service.recommending",
     "subscribe": "topics.subscriber",
 }
 

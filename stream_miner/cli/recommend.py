@@ -38,12 +38,12 @@ _CLEAR_LEAD = 2
 @click.option("--segment", help="Use this segment's rules.")
 @click.option("--popular/--no-popular", default=True, help="Let popular items fill the remaining places.")
 @output_option
-@with_settings(*REDIS, "exclude", "catalogue", "catalogue_item", "catalogue_name", "level")
+@with_settings(*REDIS, "exclude", "catalogue")
 def recommend(
     settings: Settings, items: tuple[str, ...], limit: int, segment: str | None, popular: bool, output: str
 ) -> None:
     """Print what goes with a cart, best first, by the current rules. Never an item of --exclude."""
-    from stream_miner.store.recommending import read_recommender
+    from stream_miner.service.recommending import read_recommender
 
     recommender = read_recommender(settings)
     if segment and recommender.segment_for(segment) is None:
@@ -55,17 +55,15 @@ def recommend(
     elif output == "csv":
         print_csv([("item", "name", "score", *_RULE_FIELDS), *map(_as_fields, found)])
     elif found:
-        print_table(["items", "score", "antecedent", "count", "confidence", "lift"], map(_as_cells, found))
+        print_table(["item", "score", "antecedent", "count", "confidence", "lift"], map(_as_cells, found))
 
 
 def _as_fields(found: "Recommendation") -> list[object]:
-    # An apostrophe keeps a spreadsheet from running the text as a formula.
-    texts = ["'" * text.startswith(("=", "+", "-", "@")) + text for text in (found.item, found.name or "")]
-    return [*texts, found.score, *(getattr(found.rule, name, None) for name in _RULE_FIELDS)]
+    return [found.item, found.name, found.score, *(getattr(found.rule, name, None) for name in _RULE_FIELDS)]
 
 
 def _as_cells(found: "Recommendation") -> list[str]:
-    item = spell([found.item]) + (f" ({spell([found.name])})" if found.name else "")
+    item = spell([found.item], {found.item: found.name} if found.name else None)
     shown = ("antecedent", "count", "confidence", "lift")
     why = [RULE_COLUMNS[name](found.rule) for name in shown] if found.rule else ["(popular)"]
     return [item, f"{found.score:.3f}", *why]

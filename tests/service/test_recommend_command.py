@@ -39,3 +39,23 @@ def test_the_command_redis_and_a_subscriber_give_one_answer(shop):
     assert "using those of all baskets" in done.stderr
     rows = csv.DictReader(io.StringIO(shop.command("recommend", "A", "--output=csv").stdout))
     assert [(row["item"], row["count"]) for row in rows] == [("B", "9"), ("C", "5"), (f"'{FORMULA}", "")]
+
+
+def test_the_miners_segments_and_catalogue_serve_without_being_named_again(shop):
+    catalogue = shop.folder / "catalogue.csv"
+    catalogue.write_text("item,name,kind\nlager,,beer\nstout,,beer\nale,,beer\nnuts,Salted nuts,snack\n")
+    baskets = {"north": [["lager", "nuts"], ["stout", "nuts"]], "south": [["lager", "lime"]] * 3}
+    shop.create(shop.input)
+    shop.send(event(0, basket) | {"store": store} for store in baskets for basket in baskets[store])
+    shop.run_until_idle(min_count=2, segment_field="store", catalogue=catalogue, level="kind")
+
+    (found,) = shop.json("recommend", "ale", "--segment=north", "--no-popular")
+    assert (found["item"], found["name"]) == ("nuts", "Salted nuts")
+    assert (found["rule"]["segment"], found["rule"]["antecedent"]) == ("north", ["kind=beer"])
+    moved = catalogue.rename(shop.folder / "moved.csv")
+    assert "catalogue.csv" in shop.command("recommend", "ale", expect=2).stderr
+    of_all = recommender(**shop.settings, catalogue=moved).recommend(["ale"], popular=False)
+    assert [each.item for each in of_all] == ["lime", "nuts"]
+    update = next(subscribe(**shop.settings))
+    assert [each.item for each in update.recommend(["nuts"], segment="north")] == []
+    assert {each.item for each in update.recommend(["lime"], segment="south")} == {"lager"}

@@ -3,6 +3,7 @@
 from stream_miner.engine.recommend import Recommender
 from stream_miner.errors import StreamMinerError
 from stream_miner.inputs.catalogue import read_catalogue
+from stream_miner.service.window import no_window
 from stream_miner.settings import Settings, load
 from stream_miner.store.store import Store
 
@@ -17,9 +18,9 @@ def recommender(**settings: object) -> Recommender:
 
 def read_recommender(settings: Settings) -> Recommender:
     with Store(settings) as store:
-        snapshot = store.current.snapshot()
+        snapshot, recipe = store.current.snapshot(), store.current.recipe()
     if snapshot is None:
-        raise StreamMinerError(
-            f"Redis holds no window of {settings.name} yet; `stream-miner status` shows how far the daemon is"
-        )
-    return Recommender(snapshot, read_catalogue(settings))
+        raise StreamMinerError(no_window(settings))
+    # Names are in the snapshot, so only categories need the catalogue. Its path here may not be the miner's.
+    as_mined = load({**recipe, **settings.as_given("catalogue")})
+    return Recommender(snapshot, read_catalogue(as_mined) if as_mined.level else None)
