@@ -1,6 +1,6 @@
 """Event times, as microseconds since the epoch in UTC. Reads no clock."""
 
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 
 MILLISECOND_US = 1_000
 SECOND_US = 1_000_000
@@ -34,6 +34,8 @@ def parse_time(value: object, zone: tzinfo | None = None) -> int:
         size = abs(value)
         scale = SECOND_US if size < 1e11 else MILLISECOND_US if size < 1e14 else 1
         time_us = round(value * scale) if size < END_OF_TIME else END_OF_TIME
+    elif isinstance(value, date):
+        time_us = to_microseconds(datetime(value.year, value.month, value.day), zone)
     else:
         raise ValueError("is neither ISO 8601 nor an epoch number")
     if not EARLIEST_US <= time_us < LATEST_US:

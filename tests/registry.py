@@ -46,6 +46,8 @@ class _Handler(BaseHTTPRequestHandler):
             status, answer = registry.failure, {"error_code": registry.failure, "message": "failed"}
         elif self.headers["Authorization"] != registry.authorization:
             status, answer = 401, {"error_code": 401, "message": "Unauthorized"}
+        elif int(self.path.rpartition("/")[2]) >= 2**31:
+            status, answer = 404, {"error_code": 404, "message": "HTTP 404 Not Found"}
         elif answer := registry.answers.get(unquote(self.path)):
             status = 200
         else:

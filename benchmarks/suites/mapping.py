@@ -57,7 +57,8 @@ def measure(run: Run) -> Table:
         add("Avro", values, input_format="avro", schema_registry=registry.url)
     note = (
         "Time to decode a megabyte, against the default shape in JSON. The presets' events hold little "
-        "beyond the fields that are read, so real ones cost less for each byte."
+        "beyond the fields that are read, so real ones cost less for each byte. Avro's "
+        "time is mostly fastavro's, and its bytes are fewer."
     )
     return Table("Events of other shapes", note, rows)
 

@@ -30,7 +30,7 @@ def feed(settings: Settings, file: Path, rate: float | None) -> None:
     from stream_miner.service.feed import feed_file
 
     sent = feed_file(settings, file, rate, Event())
-    log.info(f"sent {sent:,} baskets to {settings.input_topic}")
+    log.info(f"sent {sent} to {settings.input_topic}")
 
 
 @click.command()

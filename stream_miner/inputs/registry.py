@@ -66,7 +66,8 @@ class Registry:
         raise ValueError(self._failures[schema_id])
 
     def _fetch(self, schema_id: int) -> Schema | None:
-        answer = self._get(f"schemas/ids/{schema_id}")
+        # Ids are signed. To a greater one the registry answers as to a wrong address, and we would wait.
+        answer = self._get(f"schemas/ids/{schema_id}") if schema_id < 2**31 else _Answer()
         if answer.schema is None:
             raise ValueError("is not in the registry")
         if answer.kind == "JSON":

@@ -29,12 +29,12 @@ def feed(settings: Settings, parts: Iterator[Events]) -> int:
     )
 
 
-def feed_file(settings: Settings, path: Path, rate: float | None, stop: Event) -> int:
-    """JSON Lines go as they are, even those that the filter drops: the daemon's settings read them."""
+def feed_file(settings: Settings, path: Path, rate: float | None, stop: Event) -> str:
+    """Says what was sent. JSON Lines go as they are, even those that the filter drops."""
     from stream_miner.inputs.files import read_file, read_lines
 
     if (numbered := read_lines(path)) is None:
-        return feed(settings, paced(read_file(path, settings), rate, stop))
+        return f"{feed(settings, paced(read_file(path, settings), rate, stop)):,} baskets"
     lines = list(numbered.values())
     events, positions, refused, _ = EventCodec(msgspec.structs.replace(settings, input_format="json")).sift(
         lines
@@ -46,7 +46,8 @@ def feed_file(settings: Settings, path: Path, rate: float | None, stop: Event) -
     if settings.input_format == "msgpack":
         lines = list(map(_as_msgpack, lines))
     parts = _paced_rows(time_order(times_us), rate, stop)
-    return _send(settings, ([(ids[row], lines[row]) for row in rows.tolist()] for rows in parts))
+    sent = _send(settings, ([(ids[row], lines[row]) for row in rows.tolist()] for rows in parts))
+    return f"{sent:,} {'events' if settings.names_fields else 'baskets'}"
 
 
 def paced(events: Events, rate: float | None, stop: Event) -> Iterator[Events]:

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pytest
@@ -44,9 +44,15 @@ def test_references_and_logical_types(registry):
     line = record("shop.Line", product=product, amount=amount)
     at = {"type": "long", "logicalType": "timestamp-millis"}
     local = {"type": "long", "logicalType": "local-timestamp-millis"}
+    day = {"type": "int", "logicalType": "date"}
     lines = [{"product": {"sku": sku}, "amount": Decimal(n)} for sku, n in [("a", "0.25"), ("b", "0")]]
-    order = {"at": datetime.fromtimestamp(START, UTC), "local": datetime(2020, 1, 1, 9), "lines": lines}
-    body = avro(record("shop.Order", at=at, local=local, lines=array(line)), order)
+    order = {
+        "at": datetime.fromtimestamp(START, UTC),
+        "local": datetime(2020, 1, 1, 9),
+        "day": date(2020, 1, 1),
+        "lines": lines,
+    }
+    body = avro(record("shop.Order", at=at, local=local, day=day, lines=array(line)), order)
 
     def uses(*names):
         return [{"name": f"shop.{name}", "subject": f"shop/{name}", "version": 1} for name in names]
@@ -55,13 +61,11 @@ def test_references_and_logical_types(registry):
     registry.register(
         record("shop.Line", product="Product", amount=amount), "shop/Line", references=uses("Product")
     )
-    schema = record("shop.Order", at=at, local=local, lines=array("shop.Line"))
+    schema = record("shop.Order", at=at, local=local, day=day, lines=array("shop.Line"))
     value = registry.register(schema, references=uses("Line", "Product")) + body
     fields = {"items_field": "lines[].product.sku", "quantity_field": "lines[].amount"}
-    for time_field in ("at", "local"):
-        events, reasons = codec(registry.url, time_field=time_field, time_zone="Asia/Tokyo", **fields).decode(
-            [value]
-        )
+    for time_field, zone in [("at", "Asia/Tokyo"), ("local", "Asia/Tokyo"), ("day", "UTC")]:
+        events, reasons = codec(registry.url, time_field=time_field, time_zone=zone, **fields).decode([value])
         assert (events.baskets.to_lists(), events.times_us.tolist(), reasons) == (
             [["a"]],
             [START * 10**6],
@@ -74,6 +78,7 @@ def test_events_that_no_registry_could_explain_are_refused(registry):
     cases = {
         unknown + BODY: "schema 256 is not in the registry",
         unknown: "schema 256 is not in the registry",
+        b"\0\xff\xff\xff\xff": "schema 4294967295 is not in the registry",
         registry.register("syntax", schemaType="PROTOBUF"): "is PROTOBUF, and only Avro and JSON are read",
         registry.register({"type": "record"}): "is not a valid Avro schema",
         frame + BODY[:-1]: "does not fit its Avro schema",
