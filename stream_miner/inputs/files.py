@@ -78,13 +78,15 @@ def _read_jsonl(data: bytes, settings: Settings) -> Events:
         raise InputError(f"JSON Lines holds a basket a line; leave out --layout {settings.layout}")
     lines = numbered_lines(data)
     codec = EventCodec(msgspec.structs.replace(settings, input_format="json"))
-    events, reasons = codec.decode(reported("reading", lines.values(), len(lines)))
+    events, _, reasons, skipped = codec.sift(reported("reading", lines.values(), len(lines)))
     if reasons:
         position = min(reasons)
         more = f" ({len(reasons):,} lines are refused)" if len(reasons) > 1 else ""
         raise InputError(
             f"line {list(lines)[position]}: {reasons[position]}; each line must be one event{more}"
         )
+    if skipped:
+        log.info(f"left out {counted(len(skipped), 'event')}, the first because {skipped[min(skipped)]}")
     return events
 
 

@@ -1,7 +1,7 @@
 """The three ways in which a table holds baskets: a basket a row, an item a row, and one-hot."""
 
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,9 +17,10 @@ from stream_miner.inputs.columns import (
     gather,
     required_column,
 )
-from stream_miner.inputs.events import Events, compound_id
+from stream_miner.inputs.events import Events
 from stream_miner.inputs.fields import Fields, check_long, choose_layout, find_fields, find_quantity
 from stream_miner.inputs.groups import Groups
+from stream_miner.inputs.leaves import compound_id
 from stream_miner.mining.baskets import Baskets, Flags, Int64s, starts_of
 from stream_miner.settings import Settings
 from stream_miner.times import NO_TIME
@@ -43,7 +44,7 @@ def read_layout(table: Table, settings: Settings) -> Events:
     fields = find_fields(table, settings)
     layout = choose_layout(table, fields, settings)
     _check_no_overflow(table, fields, layout)
-    ids = _ids(table, fields) if fields.ids else None
+    ids = _ids(table, fields, settings) if fields.ids else None
     if layout == "long" and ids and not settings.layout:
         check_long(table, fields, len(ids.values))
     if settings.keep_if:
@@ -79,16 +80,22 @@ def without_fields(baskets: Baskets) -> Events:
     return Events(baskets, [""] * len(baskets), np.full(len(baskets), NO_TIME))
 
 
-def _ids(table: Table, fields: Fields) -> Column:
+def _ids(table: Table, fields: Fields, settings: Settings) -> Column:
     parts = [table.column(index).trimmed() for index in fields.ids]
     for part in parts:
         table.check_digits(part.values)
+    if settings.placeholder:
+        parts = [part.respelled(_without_placeholders(part.texts, settings)) for part in parts]
     if len(parts) == 1:
         return parts[0]
     codes, combinations = combine(parts)
     return Column(
         codes, [compound_id(texts) if all(texts) else "" for texts in combinations], is_trimmed=True
     )
+
+
+def _without_placeholders(texts: list[str], settings: Settings) -> list[str]:
+    return ["" if text in settings.placeholder else text for text in texts]
 
 
 def _unnamed_after(table: Table, index: int) -> list[int]:
@@ -123,7 +130,10 @@ def _items(table: Table, fields: Fields, layout: str, quantity: int | None, sett
             fields.others if fields.items is None else [fields.items, *_unnamed_after(table, fields.items)]
         )
         items = _cells(table, indices)
-    table.check_digits(items.by_row.names)
+    table.check_digits((found := items.by_row).names)
+    if settings.placeholder:
+        names = _without_placeholders(found.names, settings)
+        return replace(items, by_row=Baskets.from_codes(found.starts, found.items, names))
     return items
 
 

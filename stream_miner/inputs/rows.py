@@ -9,6 +9,7 @@ from stream_miner.inputs.columns import Column, Table, combine, list_names, requ
 from stream_miner.inputs.dates import read_times
 from stream_miner.inputs.dimensions import Dimension, dimensions
 from stream_miner.inputs.groups import Groups
+from stream_miner.inputs.leaves import as_version
 from stream_miner.inputs.numbers import read_numbers
 from stream_miner.inputs.purchases import cancelling_rows
 from stream_miner.mining.baskets import Baskets, Flags, Int64s
@@ -34,7 +35,7 @@ def read_details(table: Table, groups: Groups, names: dict[str, str], settings: 
     versions = cancelled = lines = segments = None
     if settings.version_field:
         versions = groups.first(_versions(table, settings.version_field, settings))
-    if settings.cancel_if or settings.quantity_field:
+    if settings.can_cancel:
         cancelled = groups.reduce(np.logical_or, cancelling_rows(table, settings))
     if settings.line_field:
         column = filled_column(table, settings.line_field)
@@ -54,10 +55,11 @@ def filled_column(table: Table, field: str) -> Column:
 
 
 def _versions(table: Table, field: str, settings: Settings) -> Int64s:
-    """Each row's version: a whole number, or a time."""
+    """Each row's version: a number or a time, on the scale that events have."""
     column = filled_column(table, field)
-    if all(re.fullmatch(r"-?\d{1,19}", text) and abs(int(text)) < 2**63 for text in column.texts):
-        return np.array(list(map(int, column.texts)), np.int64).take(column.codes)
+    if all(re.fullmatch(r"-?\d{1,12}(\.\d{1,9})?|[1-3]?\d{1,18}", text) for text in column.texts):
+        numbers = [as_version(text, field, settings.zone) for text in column.texts]
+        return np.array(numbers, np.int64).take(column.codes)
     return read_times(column, settings, table.place)
 
 

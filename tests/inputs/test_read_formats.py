@@ -131,6 +131,13 @@ def test_repeats_blanks_numbers_and_odd_names(read, name):
     assert counts == {"A": 4, "B": 1, "1": 2, "A+B": 1, "1+A": 2, "a,b": 1, 'é"x': 1, 'a,b+é"x': 1}
 
 
+def test_events_that_the_filter_drops_are_counted(read, caplog):
+    caplog.set_level("INFO", "stream_miner")
+    events = read("b.jsonl", b'{"items": ["a"], "test": true}\n{"items": ["b"]}', keep_if="test!=true")
+    assert events.baskets.to_lists() == [["b"]]
+    assert "left out 1 event, the first because keep_if test!=true does not hold" in caplog.text
+
+
 def test_spaces_on_standard_input_part_only_numbers(read):
     assert read("-", b"1 2\n3\n").baskets.to_lists() == [["1", "2"], ["3"]]
     assert read("-", b"whole milk\n", layout="lines").baskets.to_lists() == [["whole milk"]]

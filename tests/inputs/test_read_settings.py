@@ -62,6 +62,14 @@ def test_returns_are_left_out_and_counted(read, caplog):
     assert len(read(SALES.replace("Qty", "units"), **LONG, quantity_field="units")) == 3
 
 
+def test_a_placeholder_is_no_item_and_no_id(read):
+    assert by_id(read("order,sku\n1,a\n1,NONE\n2,NONE\n", **LONG, placeholder="NONE")) == [
+        ("1", "a"),
+        ("2", ""),
+    ]
+    assert by_id(read('id,items\nnew,"a,b"\n7,"a,c"\n', placeholder="new")) == [("", "a+b"), ("7", "a+c")]
+
+
 def test_names_and_segments(read):
     details = read(SALES, **LONG, name_field="title", segment_field="shop").details
     assert details.names == {"a": "Apple", "b": "Bread", "c": "Cheese"}
@@ -93,7 +101,7 @@ def test_each_version_of_an_order_is_an_event(read):
     text = "order,sku,qty,v,at\n1,a,1,9,1970-01-02\n1,a,0,10,1970-01-03\n1,b,1,9,1970-01-02\n"
     events = read(text, **LONG, version_field="v")
     assert by_id(events) == [("1", "a+b"), ("1", "")]
-    assert events.details.versions.tolist() == [9, 10]
+    assert events.details.versions.tolist() == [9e6, 10e6]
     assert events.details.cancelled.tolist() == [False, True]
     assert read(text, **LONG, version_field="at").details.versions.tolist() == [86_400e6, 172_800e6]
     first, again, other = read(text, **LONG, version_field="v", line_field="sku").details.lines
