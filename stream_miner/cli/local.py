@@ -66,8 +66,6 @@ def demo(
     from stream_miner.service.processes import stop_on_signals
 
     events = read_file(file, settings) if file else None
-    # The file's columns have been read, and `feed` sends events in the default shape.
-    given = {name: value for name, value in given.items() if name not in FILES}
     defaults = {**STREAM_DEFAULTS, **({} if file else shop_defaults(given))}
     quiet_logs = partial(set_up_logs, timed=False, level=logging.WARNING)
     with ThreadPoolExecutor(3) as threads:

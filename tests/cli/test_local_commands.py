@@ -9,7 +9,7 @@ import httpx
 from stream_miner.local.redis_server import redis_answers
 from stream_miner.local.shop import Shop, shop_defaults
 from tests import oracle
-from tests.deployment import COMMAND, event, stream_miner
+from tests.deployment import COMMAND, stream_miner
 from tests.servers import wait_until
 
 
@@ -41,18 +41,20 @@ def test_the_demo_shows_a_promotion_arrive():
 
 
 def test_the_demo_streams_a_file_and_serves_its_rules(tmp_path):
-    (path := tmp_path / "orders.jsonl").write_text("\n".join(json.dumps(event(n, "ab")) for n in range(6)))
+    rows = (f"{order},2020-01-01T00:00:0{order}Z,north,{item}" for order in range(6) for item in "ab")
+    (path := tmp_path / "orders.csv").write_text("\n".join(["order,time,store,product", *rows]))
+    fields = ["--id-field=order", "--time-field=time", "--segment-field=store", "--items-field=product"]
     log = tmp_path / "demo.log"
 
     def is_served(line):
         url = re.search(r"Live page: (http://127\.0\.0\.1:\d+/)", log.read_text("utf-8"))[1]
         with httpx.Client(base_url=url, timeout=30, trust_env=False) as client:
             assert "What sells together" in client.get("").text
-            wait_until(lambda: client.get("rules").json()["rules"])
+            wait_until(lambda: client.get("rules?segment=north").json().get("rules"))
         return line["kind"] == "rule"
 
     with log.open("wb") as stderr:
-        assert until_line(["demo", str(path), "--seconds=60"], is_served, stderr)["count"] == 6
+        assert until_line(["demo", str(path), *fields, "--seconds=60"], is_served, stderr)["count"] == 6
 
 
 def test_a_promotion_of_the_shop_comes_and_goes():
