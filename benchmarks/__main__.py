@@ -12,8 +12,8 @@ from benchmarks.tables import as_markdown
 
 # Those that need servers come last, so that no broker runs beside the others.
 SUITES = [
-    *("slide", "scratch", "lists", "frames", "startup", "scaling"),
-    *("interfaces", "backlog", "publishing", "latency", "chain"),
+    *("slide", "scratch", "lists", "frames", "startup", "scaling", "features", "recommending", "mapping"),
+    *("interfaces", "backlog", "publishing", "latency", "serving", "chain"),
 ]
 
 
