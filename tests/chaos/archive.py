@@ -10,9 +10,11 @@ class Loss(NamedTuple):
 
     after_version: int
     offsets: dict[int, range]
+    # Events before this time are too late, even for a window by count that the loss has left short.
+    floor_us: int
 
-    def includes(self, partition, offset):
-        return offset in self.offsets[partition]
+    def spares(self, time_us, partition, offset):
+        return time_us >= self.floor_us and offset not in self.offsets[partition]
 
 
 class Archive:

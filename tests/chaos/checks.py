@@ -12,9 +12,10 @@ def check_everything(run):
     """Ends the traffic, and gives the number of updates that were audited."""
     run.traffic.close()
     _wait_for_the_last_basket(run, run.archive.events())
+    # First, so that the audit covers the update that the listeners end with.
+    _check_listeners(run)
     summaries = check_updates(run)
     _check_no_window_is_missing(run, summaries)
-    _check_listeners(run)
     _check_rejections(run)
     run.workers.check_alive()
     run.workers.check_no_traceback()
@@ -39,7 +40,7 @@ def _survivors(run, events, version):
     """Only a loss excuses an incomplete update, which must still be exact for what was left."""
     losses = [loss for loss in run.archive.losses if loss.after_version < version]
     assert losses, f"version {version} is incomplete, though nothing was lost"
-    return [event for event in events if not losses[-1].includes(*event[1:3])]
+    return [event for event in events if losses[-1].spares(*event[:3])]
 
 
 def _wait_for_the_last_basket(run, events):
@@ -65,19 +66,22 @@ def _check_no_window_is_missing(run, summaries):
 
 
 def _check_listeners(run):
-    shop, received = run.shop, run.subscriber.updates
-    run.service.wait_until(lambda: received and received[-1].version == run.summaries.last()["version"])
+    def all_have_the_last_update():
+        # Read each time: a window may yet close, once the partitions count as idle.
+        summary, rules = run.archive.updates()[-1]
+        right = audit.integers(rules.values())
+        assert right
+        return run.listeners_have(summary) and run.uncommitted.rules() == _rules_in_redis(run.shop) == right
+
+    run.service.wait_until(all_have_the_last_update, 60)
+    received = list(run.subscriber.updates)
     published = {
         summary["version"]: audit.integers(rules.values()) for summary, rules in run.archive.updates()
     }
     versions = [update.version for update in received]
     assert versions == [version for version in published if versions[0] <= version <= versions[-1]]
-    for update in received[: len(versions)] + run.first_updates:
+    for update in received + run.first_updates:
         assert oracle.as_integers(update.rules) == published[update.version], update
-    right = published[max(published)]
-    assert right
-    run.service.wait_until(lambda: run.uncommitted.rules() == right, 30)
-    run.service.wait_until(lambda: _rules_in_redis(shop) == right, 30)
 
 
 def _rules_in_redis(shop):

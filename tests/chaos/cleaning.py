@@ -9,22 +9,23 @@ from tests import audit
 from tests.chaos.archive import Loss
 from tests.chaos.listeners import first_update
 from tests.chaos.service import NEVER_MS
+from tests.servers import wait_until
 
 
 def compact_outputs(run):
     """Only closed segments are compacted, so the archive and the listeners can have all of them first."""
     shop = run.shop
-    _configure_outputs(shop, segment_ms=1)
+    _configure_outputs(shop, "segment.ms", 1)
     run.wait_for_fresh_update()
     run.wait_for_fresh_update()
-    _configure_outputs(shop, segment_ms=NEVER_MS)
+    _configure_outputs(shop, "segment.ms", NEVER_MS)
     run.wait_for_fresh_update()
     last, _ = run.archive.updates()[-1]
     run.service.wait_until(lambda: run.listeners_have(last))
     oldest = {topic: _offsets(shop, topic) for topic in (shop.output, f"{shop.output}.windows")}
-    _configure_outputs(shop, min_compaction_lag_ms=0)
+    _configure_outputs(shop, "min.compaction.lag.ms", 0)
     run.service.wait_until(lambda: all(held - _offsets(shop, topic) for topic, held in oldest.items()))
-    _configure_outputs(shop, min_compaction_lag_ms=NEVER_MS)
+    _configure_outputs(shop, "min.compaction.lag.ms", NEVER_MS)
     run.first_updates.append(first_update(shop))
     # With no rules in Redis, the next miner has only the compacted topics to go by.
     shop.redis.delete(f"{shop.name}:current")
@@ -34,15 +35,18 @@ def _offsets(shop, topic):
     return {record.offset() for record in audit.read_topic(shop.kafka, topic)}
 
 
-def _configure_outputs(shop, **configs):
-    entries = [
-        ConfigEntry(name.replace("_", "."), str(value), incremental_operation=AlterConfigOpType.SET)
-        for name, value in configs.items()
-    ]
+def _configure_outputs(shop, name, value):
+    entry = ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)
     topics = shop.output, f"{shop.output}.windows"
-    resources = [ConfigResource("topic", topic, incremental_configs=entries) for topic in topics]
+    resources = [ConfigResource("topic", topic, incremental_configs=[entry]) for topic in topics]
     for altered in shop.admin.incremental_alter_configs(resources).values():
         altered.result(60)
+
+    def broker_has_it():
+        described = shop.admin.describe_configs([ConfigResource("topic", topic) for topic in topics])
+        return all(configs.result(60)[name].value == str(value) for configs in described.values())
+
+    wait_until(broker_has_it)
 
 
 def delete_input(run, wipe_redis):
@@ -51,7 +55,8 @@ def delete_input(run, wipe_redis):
     run.workers.stop(*run.workers.running)
     with Store(load({"redis": shop.settings["redis"], "name": shop.name})) as store:
         stored = {partition: store.batches(partition).head().next_offset for partition in run.traffic.ends}
-    version = shop.summaries()[-1]["version"]
+    last = shop.summaries()[-1]
+    version, was_full = last["version"], last["baskets"] == shop.settings["window"]
     # A rebuild is left with the end of its window.
     cuts = {p: max(1, offset - 20) if wipe_redis else offset + 10 for p, offset in stored.items()}
 
@@ -68,7 +73,8 @@ def delete_input(run, wipe_redis):
     if wipe_redis:
         shop.redis.flushall()
     lost = {partition: range(0 if wipe_redis else stored[partition], cut) for partition, cut in cuts.items()}
-    run.archive.losses.append(Loss(version, lost))
+    floor_us = audit.microseconds(last["window_start"]) if was_full else 0
+    run.archive.losses.append(Loss(version, lost, floor_us))
     run.traffic.malformed -= {(p, offset) for p, cut in cuts.items() for offset in range(stored[p], cut)}
     started = [run.workers.start() for _ in range(workers)]
     run.wait_for_fresh_update()

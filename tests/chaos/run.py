@@ -47,9 +47,12 @@ class Run:
 
     def wait_for_fresh_update(self):
         """The seconds until an update holds input of every partition that was sent from now on."""
-        began, wanted = time.monotonic(), {p: end + 1 for p, end in self.traffic.ends.items()}
-        self.service.wait_until(lambda: self.traffic.check_alive() or self.summaries.reach(wanted))
-        return time.monotonic() - began
+        began, traffic = time.time(), self.traffic
+        # Confirmations trail the events, so an update may already cover more than `ends` says.
+        self.service.wait_until(lambda: traffic.check_alive() or min(traffic.sent_at.values()) > began)
+        wanted = dict(traffic.ends)
+        self.service.wait_until(lambda: self.summaries.reach(wanted))
+        return time.time() - began
 
 
 @contextmanager

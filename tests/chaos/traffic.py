@@ -23,6 +23,8 @@ class Traffic(Background):
         self._producer = shop.producer(**{"reconnect.backoff.max.ms": 500})
         # After the last event that the broker has confirmed.
         self.ends = dict.fromkeys(PARTITIONS, 0)
+        # When that event was sent, by the wall clock.
+        self.sent_at = dict.fromkeys(PARTITIONS, 0)
         self.malformed = set()
         super().__init__()
 
@@ -58,6 +60,7 @@ class Traffic(Background):
     def _note(self, error, record):
         assert not error, error
         self.ends[record.partition()] = record.offset() + 1
+        self.sent_at[record.partition()] = record.timestamp()[1] / 1000
         if record.value() in MALFORMED:
             self.malformed.add((record.partition(), record.offset()))
 
