@@ -22,9 +22,9 @@ def measure(run: Run) -> Table:
     window, slides = run.size(100_000, 20_000), run.size(40, 5)
     return Table(
         "Kinds of rule and filters",
-        f"A slide of 1% on Complete Journey with its rules: window {window:,}, count 20, up to 4 items, the mean "
-        f"of {slides} slides from a data frame, each against a plain miner that takes the same slides in turn. "
-        "Filters are held to half as much again. The other rows mine more items or more windows.",
+        f"A slide of 1% on Complete Journey with its rules: window {window:,}, count 20, up to 4 items. "
+        f"The mean of {slides} slides from an Arrow table, beside a plain miner that takes the same ones. "
+        "Filters may add half. The other rows mine more items or more windows.",
         [*_slides(run, window, slides), _pruning(run)],
     )
 
@@ -68,7 +68,7 @@ def _slides(run: Run, window: int, slides: int) -> list[Row]:
         starts = range(window, window + (_WARM_UP_SLIDES + slides) * step, step)
         parts = [orders.slice(0, window), *(orders.slice(start, step) for start in starts)]
         times_s = np.array([[_slide_s(miner, part) for miner in miners] for part in parts])
-        plain_s, with_s = map(mean, times_s[-slides:].T)
+        plain_s, with_s = map(mean, times_s[-slides:].T.tolist())
         target = Target("at most", 1.5) if work in filters else None
         return Row(work, Figure(with_s, "s"), Figure(plain_s, "s"), Figure(with_s / plain_s, "x"), target)
 
