@@ -57,7 +57,7 @@ def _catalogue(settings: Settings) -> Catalogue | None:
 
 def _as_batch(baskets: Any, settings: Settings, lists: ListReader) -> Batch:
     if hasattr(baskets, "__arrow_c_stream__") and hasattr(baskets, "columns"):
-        from stream_miner.inputs.tables import read_table
+        from stream_miner.inputs.frames import read_table
 
         return read_table(baskets, settings).as_batch()
     return Batch.numbered(lists.read(baskets))

@@ -12,13 +12,13 @@ import msgspec
 import numpy as np
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.columns import Column, Table, combine, list_names, required_column
-from stream_miner.inputs.fields import is_row_numbers
-from stream_miner.inputs.files import numbered_lines, open_table, warn_of_lookalikes
-from stream_miner.inputs.headers import Expected
-from stream_miner.inputs.numbers import read_numbers
-from stream_miner.inputs.sheets import Sheet, SheetBuilder
-from stream_miner.inputs.sources import opened
+from stream_miner.inputs.files.headers import Expected
+from stream_miner.inputs.files.reading import numbered_lines, open_table, warn_of_lookalikes
+from stream_miner.inputs.files.sheets import Sheet, SheetBuilder
+from stream_miner.inputs.files.sources import opened
+from stream_miner.inputs.tables.columns import Column, Table, combine, list_names, required_column
+from stream_miner.inputs.tables.fields import is_row_numbers
+from stream_miner.inputs.tables.numbers import read_numbers
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.settings import Settings
 

@@ -12,9 +12,9 @@ import msgspec
 import numpy as np
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.encodings import decoder
 from stream_miner.inputs.events import EventCodec, Sifted
-from stream_miner.inputs.paths import escape
+from stream_miner.inputs.events.encodings import decoder
+from stream_miner.inputs.events.paths import escape
 from stream_miner.settings import Settings
 from stream_miner.times import NO_TIME, format_time
 

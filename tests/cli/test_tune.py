@@ -7,7 +7,7 @@ import pandas
 import pytest
 
 from stream_miner.engine.tuning import Backtest, Trial, pick
-from stream_miner.inputs.tables import read_table
+from stream_miner.inputs.frames import read_table
 from stream_miner.mining.baskets import Baskets
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.settings import STREAM_DEFAULTS, load

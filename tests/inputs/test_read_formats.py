@@ -21,8 +21,7 @@ import zstandard
 
 from stream_miner.engine.miner import mine_batch
 from stream_miner.errors import InputError
-from stream_miner.inputs import delimited, sources
-from stream_miner.inputs.files import read_file, read_lines
+from stream_miner.inputs.files import delimited, read_file, read_lines, sources
 from stream_miner.settings import load
 from stream_miner.times import format_time
 

@@ -8,7 +8,7 @@ import pytest
 
 from stream_miner import mine
 from stream_miner.errors import InputError
-from stream_miner.inputs.tables import read_table
+from stream_miner.inputs.frames import read_table
 from stream_miner.settings import load
 from stream_miner.times import NO_TIME
 

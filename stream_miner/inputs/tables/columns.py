@@ -18,6 +18,8 @@ from stream_miner.mining.baskets import Baskets, Flags, Int64s, item_name, start
 _YES = {"1", "1.0", "true", "t", "yes", "y", "x", "wahr", "vrai"}
 _NO = {"0", "0.0", "false", "f", "no", "n", "", "?", "falsch", "faux"}
 MARKS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
+ITEM_WORDS = "item|product|article|artikel|sku"
+_ITEM_HEADING = re.compile(rf"(({ITEM_WORDS})(s|\(s\))?|(col|column|v|x|unnamed:)(?=.*\d))?[ _.#-]*\d*", re.I)
 
 
 @dataclass(frozen=True)
@@ -222,6 +224,11 @@ def required_column(table: Table, field: str) -> int:
         f"the columns are {list_names(table.names)}" if any(table.names) else f"there are {len(table.names)}"
     )
     raise InputError(f"no column is called {field!r}; {found}")
+
+
+def is_item_heading(name: str) -> bool:
+    """Whether this could head one of several columns of items: `Item 3`, `V3`, `3` or nothing."""
+    return bool(_ITEM_HEADING.fullmatch(name))
 
 
 def _loose(name: str) -> str:

@@ -10,7 +10,7 @@ import httpx
 import msgspec
 
 from stream_miner.errors import InputError, UnavailableError
-from stream_miner.inputs.avro import Schema
+from stream_miner.inputs.events.avro import Schema
 
 _TIMEOUT_S = 5
 _MOST_SCHEMAS = 1_000

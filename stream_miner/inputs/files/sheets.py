@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.errors import InputError
-from stream_miner.inputs import headers
-from stream_miner.inputs.columns import Column, Table, counted
+from stream_miner.inputs.files import headers
+from stream_miner.inputs.tables.columns import Column, Table, counted
 from stream_miner.mining.baskets import Baskets, Flags, Int32s, Int64s, starts_of
 
 log = logging.getLogger(__name__)

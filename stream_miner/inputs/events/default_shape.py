@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from stream_miner.inputs.encodings import decoder
-from stream_miner.inputs.limits import always_within_item_limits, check_items
+from stream_miner.inputs.events.encodings import decoder
+from stream_miner.inputs.events.limits import always_within_item_limits, check_items
 from stream_miner.settings import Settings
 from stream_miner.times import NO_TIME, parse_time
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from stream_miner.inputs.limits import MAX_DEPTH, check_bytes, check_json, check_msgpack
+from stream_miner.inputs.events.limits import MAX_DEPTH, check_bytes, check_json, check_msgpack
 from stream_miner.settings import Settings
 
 Decode = Callable[[bytes], Any]
@@ -56,7 +56,7 @@ def _msgpack(kind: Any) -> Decode:
 
 
 def _framed(settings: Settings, kind: Any) -> Decode:
-    from stream_miner.inputs.registry import Registry
+    from stream_miner.inputs.events.registry import Registry
 
     registry, from_json = Registry(settings.schema_registry or ""), _json(kind)
     # Within a struct, msgspec works out the type once and not for each event.

@@ -10,7 +10,7 @@ from typing import Any, Union
 import msgspec
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.paths import EACH, MISSING, Path, Steps
+from stream_miner.inputs.events.paths import EACH, MISSING, Path, Steps
 
 Getter = Callable[[Any], Any]
 

@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.columns import Column, Table
+from stream_miner.inputs.tables.columns import Column, Table
 
 _CURRENCY = r"(?:[A-Z]{0,3}[$£¥₠-⃀]|[A-Z]{3}|kr\.?|zł|Kč|Ft|Rp\.?|Rs\.?|Fr\.|lei)"
 _WRITTEN = re.compile(

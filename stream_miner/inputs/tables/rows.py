@@ -5,13 +5,20 @@ import re
 import numpy as np
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.columns import Column, Table, combine, list_names, required_column, side_by_side
-from stream_miner.inputs.dates import read_times
 from stream_miner.inputs.dimensions import Dimension, dimensions
-from stream_miner.inputs.groups import Groups
-from stream_miner.inputs.leaves import as_version
-from stream_miner.inputs.numbers import read_numbers
-from stream_miner.inputs.purchases import cancelling_rows
+from stream_miner.inputs.events.leaves import as_version
+from stream_miner.inputs.tables.columns import (
+    Column,
+    Table,
+    combine,
+    list_names,
+    required_column,
+    side_by_side,
+)
+from stream_miner.inputs.tables.dates import read_times
+from stream_miner.inputs.tables.groups import Groups
+from stream_miner.inputs.tables.numbers import read_numbers
+from stream_miner.inputs.tables.purchases import cancelling_rows
 from stream_miner.mining.baskets import Baskets, Flags, Int64s
 from stream_miner.settings import Settings
 from stream_miner.times import END_OF_TIME, NO_TIME

@@ -10,9 +10,9 @@ from itertools import islice
 import numpy as np
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.cells import choose_separator
-from stream_miner.inputs.progress import report
-from stream_miner.inputs.sheets import Sheet, SheetBuilder
+from stream_miner.inputs.files.progress import report
+from stream_miner.inputs.files.sheets import Sheet, SheetBuilder
+from stream_miner.inputs.tables.cells import choose_separator
 
 # Below this, loading Arrow takes longer than it saves.
 _LEAST_ARROW_BYTES = 4_000_000

@@ -11,14 +11,14 @@ from pathlib import Path
 import msgspec
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.columns import Table, counted
-from stream_miner.inputs.delimited import read_delimited
 from stream_miner.inputs.events import EventCodec, Events
-from stream_miner.inputs.fields import named_columns
-from stream_miner.inputs.headers import Expected
-from stream_miner.inputs.layouts import read_layout, without_fields
-from stream_miner.inputs.progress import report, reported
-from stream_miner.inputs.sources import Source, opened
+from stream_miner.inputs.files.delimited import read_delimited
+from stream_miner.inputs.files.headers import Expected
+from stream_miner.inputs.files.progress import report, reported
+from stream_miner.inputs.files.sources import Source, opened
+from stream_miner.inputs.tables.columns import Table, counted
+from stream_miner.inputs.tables.fields import named_columns
+from stream_miner.inputs.tables.layouts import read_layout, without_fields
 from stream_miner.mining.baskets import Baskets
 from stream_miner.settings import Settings
 
@@ -63,11 +63,11 @@ def open_table(
     source: Source, expected: Expected, sheet: str | None, how_to_choose: str = "name one with --sheet"
 ) -> Table:
     if source.kind == "parquet":
-        from stream_miner.inputs.tables import open_parquet
+        from stream_miner.inputs.frames import open_parquet
 
         return open_parquet(source.data, expected.fields)
     if source.kind == "workbook":
-        from stream_miner.inputs.workbooks import read_workbook
+        from stream_miner.inputs.files.workbooks import read_workbook
 
         return read_workbook(source.data, sheet, expected, how_to_choose).as_table(expected)
     return read_delimited(source.data, "\t" if source.kind == "tsv" else None).as_table(expected)

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.columns import Column
+from stream_miner.inputs.tables.columns import Column
 from stream_miner.mining.baskets import Int64s
 from stream_miner.settings import Settings
 from stream_miner.times import NO_TIME, parse_time

@@ -10,10 +10,10 @@ from xxhash import xxh3_64_intdigest
 
 from stream_miner.errors import InputError
 from stream_miner.inputs.conditions import Condition
-from stream_miner.inputs.default_shape import Row, fed_reader, read_time
 from stream_miner.inputs.dimensions import Dimension, dimensions
-from stream_miner.inputs.encodings import decoder
-from stream_miner.inputs.leaves import (
+from stream_miner.inputs.events.default_shape import Row, fed_reader, read_time
+from stream_miner.inputs.events.encodings import decoder
+from stream_miner.inputs.events.leaves import (
     LAST_VERSION,
     as_condition_text,
     as_id,
@@ -21,10 +21,10 @@ from stream_miner.inputs.leaves import (
     as_version,
     compound_id,
 )
-from stream_miner.inputs.limits import MAX_ITEM_LENGTH, always_within_item_limits, check_items
-from stream_miner.inputs.order_lines import OrderLines
-from stream_miner.inputs.paths import MISSING, Path
-from stream_miner.inputs.shapes import Field, Shape
+from stream_miner.inputs.events.limits import MAX_ITEM_LENGTH, always_within_item_limits, check_items
+from stream_miner.inputs.events.order_lines import OrderLines
+from stream_miner.inputs.events.paths import MISSING, Path
+from stream_miner.inputs.events.shapes import Field, Shape
 from stream_miner.settings import Settings
 from stream_miner.times import NO_TIME
 

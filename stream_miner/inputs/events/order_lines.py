@@ -6,10 +6,10 @@ from itertools import compress
 from types import NoneType
 from typing import Any
 
-from stream_miner.inputs.default_shape import Items
-from stream_miner.inputs.leaves import as_id, is_purchase
-from stream_miner.inputs.paths import MISSING, Path
-from stream_miner.inputs.shapes import Field, Shape
+from stream_miner.inputs.events.default_shape import Items
+from stream_miner.inputs.events.leaves import as_id, is_purchase
+from stream_miner.inputs.events.paths import MISSING, Path
+from stream_miner.inputs.events.shapes import Field, Shape
 from stream_miner.settings import Settings
 
 _ITEM_KINDS = frozenset((str, int, NoneType))

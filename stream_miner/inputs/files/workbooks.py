@@ -11,10 +11,10 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.columns import find_column, list_names
-from stream_miner.inputs.headers import Expected, header_with
-from stream_miner.inputs.progress import report, reported
-from stream_miner.inputs.sheets import Sheet, SheetBuilder
+from stream_miner.inputs.files.headers import Expected, header_with
+from stream_miner.inputs.files.progress import report, reported
+from stream_miner.inputs.files.sheets import Sheet, SheetBuilder
+from stream_miner.inputs.tables.columns import find_column, list_names
 
 log = logging.getLogger(__name__)
 

@@ -6,11 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.cells import share_of_lists
-from stream_miner.inputs.columns import Table, find_column, list_names, required_column
 from stream_miner.inputs.conditions import Condition
 from stream_miner.inputs.dimensions import dimensions
-from stream_miner.inputs.headers import is_item_heading
+from stream_miner.inputs.tables.cells import share_of_lists
+from stream_miner.inputs.tables.columns import (
+    Table,
+    find_column,
+    is_item_heading,
+    list_names,
+    required_column,
+)
 from stream_miner.settings import Settings
 
 _SAMPLE_COLUMNS = 20

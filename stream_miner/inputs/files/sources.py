@@ -20,8 +20,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.columns import list_names
-from stream_miner.inputs.progress import report, showing_progress
+from stream_miner.inputs.files.progress import report, showing_progress
+from stream_miner.inputs.tables.columns import list_names
 
 log = logging.getLogger(__name__)
 

@@ -1,54 +1,18 @@
 """Events' bytes to baskets, or to the reason why one is none. Knows nothing of Kafka."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_miner.inputs.default_shape import Extras, Items, Row, default_reader
-from stream_miner.inputs.leaves import compound_id
-from stream_miner.inputs.limits import MAX_ITEM_LENGTH, TOO_DEEP
-from stream_miner.inputs.mapping import Mapping
+from stream_miner.inputs.events.arrays import Events
+from stream_miner.inputs.events.default_shape import Extras, Items, Row, default_reader
+from stream_miner.inputs.events.limits import MAX_ITEM_LENGTH, TOO_DEEP
+from stream_miner.inputs.events.mapping import Mapping
 from stream_miner.mining.baskets import Baskets, Int64s, item_name
 from stream_miner.settings import Settings
-from stream_miner.times import NO_TIME
-from stream_miner.windows.batch import Batch, hash_ids
 from stream_miner.windows.details import Details
-
-__all__ = ["EventCodec", "Events", "Sifted", "compound_id", "time_order"]
-
-
-@dataclass(frozen=True)
-class Events:
-    """Baskets, each with its id (blank for none) and its time (NO_TIME for none)."""
-
-    baskets: Baskets
-    ids: list[str]
-    times_us: Int64s
-    details: Details = field(default_factory=Details)
-
-    def __len__(self) -> int:
-        return len(self.baskets)
-
-    def take(self, rows: Int64s) -> "Events":
-        ids = [self.ids[row] for row in rows.tolist()]
-        return Events(self.baskets.take(rows), ids, self.times_us[rows], self.details.take(rows))
-
-    def in_time_order(self) -> "Events":
-        return self.take(time_order(self.times_us))
-
-    def as_batch(self, default_time_us: int = NO_TIME) -> Batch:
-        times_us = np.where(self.times_us == NO_TIME, default_time_us, self.times_us)
-        ids = hash_ids(self.ids) if self.ids.count("") < len(self) else None
-        return Batch.numbered(self.baskets, times_us, ids, details=self.details)
-
-
-def time_order(times_us: Int64s) -> Int64s:
-    """An event that has no time stays behind the one that it followed."""
-    last_timed = np.maximum.accumulate(np.where(times_us != NO_TIME, np.arange(len(times_us)), 0))
-    return np.argsort(times_us[last_timed], kind="stable")
 
 
 class Sifted(NamedTuple):

@@ -10,7 +10,7 @@ from itertools import islice
 import msgspec
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.columns import Column
+from stream_miner.inputs.tables.columns import Column
 from stream_miner.mining.baskets import Baskets
 
 # A tie goes to the first, since names and numbers often hold commas, and seldom tabs.

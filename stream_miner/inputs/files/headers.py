@@ -6,18 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.columns import MARKS, find_column, list_names
+from stream_miner.inputs.tables.columns import ITEM_WORDS, MARKS, find_column, is_item_heading, list_names
 
 Rows = Sequence[Sequence[str]]
 
 _MOST_TITLE_ROWS = 20
-_ITEM_WORDS = "item|product|article|artikel|sku"
 _HEADING_WORD = re.compile(
-    rf"({_ITEM_WORDS}|id|tid|order|invoice|transaction|basket|cart|receipt|session|customer|member|user|store)s?"
+    rf"({ITEM_WORDS}|id|tid|order|invoice|transaction|basket|cart|receipt|session|customer|member|user|store)s?"
     r"|date|time|timestamp|at|no|nr|number|name|code|stock|description|quantity|qty|price|count|unnamed|s|\d+"
-)
-_ITEM_HEADING = re.compile(
-    rf"(({_ITEM_WORDS})(s|\(s\))?|(col|column|v|x|unnamed:)(?=.*\d))?[ _.#-]*\d*", re.I
 )
 # "#10 envelope" is an item, and "#" and "# of items" are headings.
 _REMARK = re.compile(
@@ -64,11 +60,6 @@ def find_header(rows: Rows, expected: Expected, rows_above_gap: int) -> int | No
 
 def are_remarks(first_cells: Sequence[str]) -> list[bool]:
     return [(" " in cell or "//" in cell) and bool(_REMARK.match(cell)) for cell in first_cells]
-
-
-def is_item_heading(name: str) -> bool:
-    """Whether this could head one of several columns of items: `Item 3`, `V3`, `3` or nothing."""
-    return bool(_ITEM_HEADING.fullmatch(name))
 
 
 def header_with(rows: Rows, fields: Sequence[str]) -> int | None:

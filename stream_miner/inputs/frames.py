@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.columns import Column, Entries, Table, run_starts, side_by_side
 from stream_miner.inputs.events import Events
-from stream_miner.inputs.fields import named_columns
-from stream_miner.inputs.layouts import read_layout
+from stream_miner.inputs.tables.columns import Column, Entries, Table, run_starts, side_by_side
+from stream_miner.inputs.tables.fields import named_columns
+from stream_miner.inputs.tables.layouts import read_layout
 from stream_miner.mining.baskets import Baskets, item_name, starts_of
 from stream_miner.settings import Settings
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from stream_miner.inputs.paths import MISSING
+from stream_miner.inputs.events.paths import MISSING
 from stream_miner.times import SECOND_US, parse_time
 
 LAST_VERSION = 2**63 - 1

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from stream_miner.errors import InputError
-from stream_miner.inputs import purchases, rows
-from stream_miner.inputs.cells import split_cells
-from stream_miner.inputs.columns import (
+from stream_miner.inputs.events import Events
+from stream_miner.inputs.events.leaves import compound_id
+from stream_miner.inputs.tables import purchases, rows
+from stream_miner.inputs.tables.cells import split_cells
+from stream_miner.inputs.tables.columns import (
     Column,
     Table,
     combine,
@@ -17,10 +19,8 @@ from stream_miner.inputs.columns import (
     gather,
     required_column,
 )
-from stream_miner.inputs.events import Events
-from stream_miner.inputs.fields import Fields, check_long, choose_layout, find_fields, find_quantity
-from stream_miner.inputs.groups import Groups
-from stream_miner.inputs.leaves import compound_id
+from stream_miner.inputs.tables.fields import Fields, check_long, choose_layout, find_fields, find_quantity
+from stream_miner.inputs.tables.groups import Groups
 from stream_miner.mining.baskets import Baskets, Flags, Int64s, starts_of
 from stream_miner.settings import Settings
 from stream_miner.times import NO_TIME

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.columns import Column, Entries, Table, counted, list_names, required_column
 from stream_miner.inputs.conditions import Condition
 from stream_miner.inputs.events import Events
-from stream_miner.inputs.numbers import is_positive
+from stream_miner.inputs.tables.columns import Column, Entries, Table, counted, list_names, required_column
+from stream_miner.inputs.tables.numbers import is_positive
 from stream_miner.mining.baskets import Baskets, Flags, Int64s
 from stream_miner.settings import Settings
 

@@ -1,0 +1,9 @@
+"""Files and standard input to baskets.
+
+`reading` takes a file's bytes and kind from `sources`. JSON Lines go to the daemon's own codec.
+`delimited` and `workbooks` make `sheets` of text, which become tables once `headers` has found their header.
+"""
+
+from stream_miner.inputs.files.reading import read_file, read_lines
+
+__all__ = ["read_file", "read_lines"]
