@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from stream_miner.cli import logs
+from stream_miner.cli.help import SectionedCommand
 from stream_miner.cli.options import FIELDS, KAFKA, MINING, REDIS, WINDOWS, with_settings
 from stream_miner.errors import InputError, StreamMinerError
 from stream_miner.settings import STREAM_DEFAULTS, Settings, servers
@@ -20,11 +21,12 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_SERVERS = (*KAFKA, *REDIS, *servers.KAFKA, *servers.REDIS, *servers.SCHEMA_REGISTRY, *servers.HTTP)
+_SERVERS = (*KAFKA, *REDIS, *servers.SCHEMA_REGISTRY, *servers.HTTP)
+_TOPICS = ("input_topic", "output_topic")
 _FORMATS = ("input_format", "output_format", "log_format")
 
 
-@click.command()
+@click.command(cls=SectionedCommand)
 @click.option(
     "--role",
     type=click.Choice(["all", "ingest", "mine", "serve"]),
@@ -32,7 +34,7 @@ _FORMATS = ("input_format", "output_format", "log_format")
     help="The jobs of this worker.",
 )
 @click.option("--until-idle", is_flag=True, help="Read to the input's end, publish everything, and exit.")
-@with_settings(*_SERVERS, *_FORMATS, *WINDOWS, *MINING, *FIELDS, defaults=STREAM_DEFAULTS)
+@with_settings(*_SERVERS, *_TOPICS, *_FORMATS, *WINDOWS, *MINING, *FIELDS, defaults=STREAM_DEFAULTS)
 def run(settings: Settings, role: str, until_idle: bool) -> None:
     """The daemon: basket events in, rule updates out."""
     from stream_miner.service.processes import stop_on_signals
@@ -61,7 +63,7 @@ def run_worker(
     from stream_miner.service import daemon
     from stream_miner.service.board import Board
     from stream_miner.service.processes import child_process
-    from stream_miner.web.server import listen, url_of
+    from stream_miner.web.address import listen, url_of
 
     if role == "serve" and (until_idle or settings.http == "off"):
         raise InputError("--role serve only answers requests: it needs an http address, and no --until-idle")

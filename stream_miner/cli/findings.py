@@ -10,7 +10,11 @@ from stream_miner.cli.printing import ITEMSET_COLUMNS, print_groups, rule_column
 RULE_KINDS = ("rules", "substitutes")
 
 find_option = click.option(
-    "--find", type=click.Choice([*RULE_KINDS, "itemsets", "closed", "maximal"]), default="rules"
+    "--find",
+    type=click.Choice([*RULE_KINDS, "itemsets", "closed", "maximal"]),
+    default="rules",
+    show_default=True,
+    help="closed: no larger itemset has the same count. maximal: no larger one is frequent.",
 )
 only_option = click.option(
     "--only",

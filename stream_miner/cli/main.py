@@ -5,18 +5,16 @@ import sys
 
 import click
 
-from stream_miner.cli import daemon, files, local, preview, recommend, state, streams
+from stream_miner.cli import daemon, local, mine, preview, recommend, replay, state, streams, tune
 from stream_miner.cli.logs import set_up_logs
 from stream_miner.errors import InputError, StreamMinerError
 
 
 @click.group(
     commands=[
-        *(daemon.run, streams.feed, streams.watch),
-        *preview.COMMANDS,
-        *recommend.COMMANDS,
-        *(state.rules, state.count, state.status, state.reset),
-        *(files.mine, files.replay, local.stack, local.demo),
+        *(daemon.run, streams.feed, streams.watch, preview.preview),
+        *(state.rules, state.count, recommend.recommend, state.status, state.reset),
+        *(mine.mine, tune.tune, replay.replay, local.stack, local.demo),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

@@ -2,7 +2,7 @@
 
 import functools
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,14 +10,19 @@ import click
 import msgspec
 
 from stream_miner.errors import InputError
-from stream_miner.settings import Settings, inputs, load, mining
+from stream_miner.settings import Settings, inputs, load, mining, servers
 
-KAFKA = ("kafka", "input_topic", "output_topic")
-REDIS = ("redis", "name")
+KAFKA = servers.KAFKA
+REDIS = (*servers.REDIS, "name")
 WINDOWS = mining.WINDOWS
 MINING = (*mining.THRESHOLDS, *mining.ITEMS, *mining.CHOICE)
 FIELDS = ("preset", *inputs.FIELDS)
 FILES = (*FIELDS, *inputs.TABLES)
+
+# A setting's last word names its value in the help, but for these.
+_METAVARS = {"if": "condition", "sum": "bound", "where": "bound", "top": "count", "trend": "span"}
+_METAVARS |= dict.fromkeys(("requires", "allows", "exclude"), "item")
+_METAVARS |= dict.fromkeys(("catalogue", "ca", "cert", "key"), "file")
 
 Command = Callable[..., None]
 
@@ -35,15 +40,18 @@ limit_option = click.option(
 )
 
 
-def with_settings(*shown: str, defaults: Mapping[str, object] | None = None) -> Callable[[Command], Command]:
+def with_settings(
+    *shown: str, defaults: Mapping[str, object] | None = None, ignored: Collection[str] = ()
+) -> Callable[[Command], Command]:
     """Give a command `settings`. It takes every flag, so one set serves all, and lists those `shown`."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(config: Path | None, **arguments: Any) -> None:
             flags = {name: arguments.pop(name) for name in Settings.__struct_fields__}
-            given = _read_config(config) | {
-                name: value for name, value in flags.items() if value not in (None, ())
+            typed = {name: value for name, value in flags.items() if value not in (None, ())}
+            given = {
+                name: value for name, value in (_read_config(config) | typed).items() if name not in ignored
             }
             click.get_current_context().obj = given
             command(settings=load(given, defaults), **arguments)
@@ -72,7 +80,8 @@ def _option(field: msgspec.structs.FieldInfo, default: object, shown: bool) -> C
     choices = [
         choice for part in (kind, *get_args(kind)) for choice in get_args(part) if isinstance(choice, str)
     ]
-    how: dict[str, Any] = {"metavar": "|".join(choices) or field.name.split("_")[-1].upper()}
+    last_word = field.name.split("_")[-1]
+    how: dict[str, Any] = {"metavar": "|".join(choices) or _METAVARS.get(last_word, last_word).upper()}
     if kind is bool:
         flag, how = f"{flag}/--no-{flag[2:]}", {"default": None}
     elif default == ():

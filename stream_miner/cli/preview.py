@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from stream_miner.cli.options import FILES, output_option, with_settings
+from stream_miner.cli.help import SectionedCommand
+from stream_miner.cli.options import FILES, KAFKA, output_option, with_settings
 from stream_miner.cli.printing import Columns, print_rows, spell
 from stream_miner.settings import Settings, servers
 
@@ -33,13 +34,13 @@ _COLUMNS: Columns = {
 }
 
 
-@click.command()
+@click.command(cls=SectionedCommand)
 @click.argument("file", type=click.Path(path_type=Path), required=False)
 @click.option("--limit", type=click.IntRange(0), default=20, show_default=True, help="Most events; 0 is all.")
 @output_option
-@with_settings("kafka", "input_topic", "input_format", *servers.SCHEMA_REGISTRY, *FILES)
+@with_settings(*KAFKA, "input_topic", "input_format", *servers.SCHEMA_REGISTRY, *FILES)
 def preview(settings: Settings, file: Path | None, limit: int, output: str) -> None:
-    """Show the baskets that the settings find in a file, or at the end of the input topic."""
+    """Show the baskets that the settings find. Without a file, reads the end of the input topic."""
     from stream_miner.service.preview import Outcome, preview_file, preview_topic
 
     found = preview_file(file, settings) if file else preview_topic(settings, limit)
@@ -56,6 +57,3 @@ def _sum_up(found: "Preview") -> None:
         log.info("No event is a basket. Choose --preset, or --items-field and the others, from these fields:")
         for path, kinds_held in fields.items():
             log.info(f"  {spell([path])}  ({kinds_held})")
-
-
-COMMANDS: list[click.Command] = [preview]

@@ -8,6 +8,7 @@ import click
 import msgspec
 
 from stream_miner.cli.findings import find_option, found_in, only_option, print_findings, segment_option
+from stream_miner.cli.help import SectionedCommand
 from stream_miner.cli.options import KAFKA, REDIS, limit_option, output_option, with_settings
 from stream_miner.cli.printing import ITEMSET_COLUMNS, Columns, print_record, print_rows, spell
 from stream_miner.errors import InputError
@@ -31,7 +32,7 @@ class _Count(msgspec.Struct):
 _COUNT_COLUMNS: Columns = {**ITEMSET_COLUMNS, "items": lambda row: spell(row.items)}
 
 
-@click.command()
+@click.command(cls=SectionedCommand)
 @find_option
 @segment_option
 @only_option
@@ -48,7 +49,7 @@ def rules(
     output: str,
     limit: int | None,
 ) -> None:
-    """Print the current rules, strongest first, or find something else in the current window."""
+    """Print the current rules, strongest first. --find mines the current window for something else."""
     from stream_miner.service.window import mine_window
 
     if find == "rules":
@@ -78,7 +79,7 @@ def _current_rules(settings: Settings, segment: str | None) -> list["NamedRules"
     return [part.rules for name, part in snapshot.segments.items() if segment in (None, name)]
 
 
-@click.command()
+@click.command(cls=SectionedCommand)
 @click.argument("items", nargs=-1, required=True)
 @segment_option
 @output_option
@@ -96,9 +97,9 @@ def count(settings: Settings, items: tuple[str, ...], segment: str | None, outpu
     print_rows([row], _Count, _COUNT_COLUMNS, output)
 
 
-@click.command()
+@click.command(cls=SectionedCommand)
 @output_option
-@with_settings(*KAFKA[:2], *REDIS)
+@with_settings(*KAFKA, "input_topic", *REDIS)
 def status(settings: Settings, output: str) -> None:
     """Show the lag, the current window and the sizes."""
     from stream_miner.service.status import read_status
@@ -106,7 +107,7 @@ def status(settings: Settings, output: str) -> None:
     print_record(read_status(settings), output)
 
 
-@click.command()
+@click.command(cls=SectionedCommand)
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @click.option("--republish", is_flag=True, help="Publish every window again, from the input's first basket.")
 @with_settings(*REDIS)

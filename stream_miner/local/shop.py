@@ -1,7 +1,10 @@
 """A simulated grocer: shoppers with steady habits, and promotions that come and go."""
 
+import logging
 import random
-from collections.abc import Collection
+import time
+from collections.abc import Collection, Iterator
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +12,8 @@ import numpy as np
 from stream_miner.inputs.events import Events
 from stream_miner.mining.baskets import Baskets
 from stream_miner.times import SECOND_US
+
+log = logging.getLogger(__name__)
 
 BASKETS_A_SECOND = 200
 # Sent at once, so that the first window on screen is a full one.
@@ -74,3 +79,16 @@ class Shop:
             if chance() < share:
                 basket += [item for item in items if chance() < 0.92]
         return basket
+
+
+def live_checkouts(stop: Event) -> Iterator[Events]:
+    """A shop that opens now, and follows the wall clock."""
+    now_us = time.time_ns() // 1000
+    shop, sent_until_us, announced = Shop(now_us), now_us - HISTORY_US, None
+    while not stop.wait(0.05):
+        now_us = time.time_ns() // 1000
+        yield shop.checkouts(sent_until_us, now_us)
+        sent_until_us = now_us
+        if (promotion := shop.promotion_at(now_us)) and promotion != announced:
+            log.info("★ Now on promotion: %s", promotion.slogan)
+            announced = promotion

@@ -8,10 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event, Thread
 
 from stream_miner.settings import Settings
-from stream_miner.web.address import is_loopback, listen, url_of
+from stream_miner.web.address import is_loopback, url_of
 from stream_miner.web.monitor import Monitor
-
-__all__ = ["Monitor", "listen", "serve", "url_of"]
 
 log = logging.getLogger(__name__)
 

@@ -40,11 +40,15 @@ def test_the_demo_shows_a_promotion_arrive():
     assert (rule["change"], rule["consequent"]) == ("added", ["cream"])
 
 
-def test_the_demo_streams_a_file_and_serves_its_rules(tmp_path):
+def test_the_demo_streams_a_file_and_serves_its_rules_whatever_other_servers_are_set(tmp_path):
     rows = (f"{order},2020-01-01T00:00:0{order}Z,north,{item}" for order in range(6) for item in "ab")
     (path := tmp_path / "orders.csv").write_text("\n".join(["order,time,store,product", *rows]))
     fields = ["--id-field=order", "--time-field=time", "--segment-field=store", "--items-field=product"]
-    log = tmp_path / "demo.log"
+    log, config = tmp_path / "demo.log", tmp_path / "production.toml"
+    config.write_text(
+        'kafka_sasl = "plain"\nkafka_username = "miner"\nkafka_password = "sesame"\ninput_format = "avro"\n'
+        f'redis_password_file = "{tmp_path / "only-in-production"}"'
+    )
 
     def is_served(line):
         url = re.search(r"Live page: (http://127\.0\.0\.1:\d+/)", log.read_text("utf-8"))[1]
@@ -54,7 +58,8 @@ def test_the_demo_streams_a_file_and_serves_its_rules(tmp_path):
         return line["kind"] == "rule"
 
     with log.open("wb") as stderr:
-        assert until_line(["demo", str(path), *fields, "--seconds=60"], is_served, stderr)["count"] == 6
+        command = ["demo", str(path), *fields, f"--config={config}", "--seconds=60"]
+        assert until_line(command, is_served, stderr)["count"] == 6
 
 
 def test_a_promotion_of_the_shop_comes_and_goes():

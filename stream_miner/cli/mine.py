@@ -1,9 +1,7 @@
-"""Commands that work on a file alone: `mine` and `replay`."""
+"""A file's rules or itemsets: `mine`."""
 
 import logging
 import sys
-import time
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,19 +16,11 @@ from stream_miner.cli.findings import (
     print_findings,
     segment_option,
 )
-from stream_miner.cli.options import (
-    FILES,
-    MINING,
-    WINDOWS,
-    file_argument,
-    limit_option,
-    output_option,
-    with_settings,
-)
+from stream_miner.cli.help import SectionedCommand
+from stream_miner.cli.options import FILES, MINING, file_argument, limit_option, output_option, with_settings
 from stream_miner.cli.printing import print_table
 from stream_miner.errors import InputError
-from stream_miner.settings import STREAM_DEFAULTS, Settings
-from stream_miner.times import HOUR_US, NO_TIME
+from stream_miner.settings import Settings
 
 if TYPE_CHECKING:
     from stream_miner.engine.result import Result
@@ -38,7 +28,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-@click.command()
+@click.command(cls=SectionedCommand)
 @file_argument
 @find_option
 @click.option(
@@ -112,38 +102,3 @@ def _explain(result: "Result") -> None:
         )
         rows.append([*(f"{count:,}" for count in counts), tree or "-"])
     print_table(["pass", "joined", "pruned", "candidates", "frequent", "hash tree"], rows, sys.stderr)
-
-
-@click.command()
-@file_argument
-@only_option
-@output_option
-@with_settings(*WINDOWS, *MINING, *FILES, defaults=STREAM_DEFAULTS)
-def replay(settings: Settings, file: Path, only: tuple[str, ...], output: str) -> None:
-    """Run a timed file through windows, and print what `watch` would. Needs no servers."""
-    import numpy as np
-
-    from stream_miner.cli.updates import UpdatePrinter
-    from stream_miner.engine import replay as replaying
-    from stream_miner.engine.records import rule_records
-    from stream_miner.inputs.catalogue import read_catalogue
-    from stream_miner.inputs.files import read_file
-
-    catalogue = read_catalogue(settings)
-    events, now_us = read_file(file, settings).in_time_order(), time.time_ns() // 1000
-    if settings.window.timed and len(events) and (events.times_us == NO_TIME).all():
-        raise InputError(f"{file} has no times: set --time-field, or make --window a number of baskets")
-    if future := np.count_nonzero(events.times_us > now_us + HOUR_US):
-        log.warning("left out %d basket(s) stamped over an hour from now, as the daemon would", future)
-        events = events.take(np.flatnonzero(events.times_us <= now_us + HOUR_US))
-    printer = UpdatePrinter(output, only)
-    for update in replaying.replay(events.as_batch(now_us), settings, catalogue):
-        summary, summaries = update.summary, [part.summary for part in update.parts]
-        changes = [part.changes for part in sorted(update.parts, key=lambda part: part.summary.segment or "")]
-        added = (
-            rule_records(each.added.take(each.added.strongest_first()), "added", summary) for each in changes
-        )
-        updated = (rule_records(each.updated, "updated", summary) for each in changes)
-        removed = [key for each in changes for key in each.removed]
-        count = sum(each.added for each in summaries)
-        printer.print(summaries, chain.from_iterable(added), chain.from_iterable(updated), removed, count)

@@ -1,0 +1,109 @@
+"""Which thresholds predict a file's later baskets: `tune`."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from stream_miner.cli.help import SectionedCommand
+from stream_miner.cli.options import FILES, MINING, file_argument, output_option, with_settings
+from stream_miner.cli.printing import Columns, print_rows
+from stream_miner.errors import InputError
+from stream_miner.settings import STREAM_DEFAULTS, Settings
+from stream_miner.times import NO_TIME
+
+if TYPE_CHECKING:
+    from stream_miner.engine.tuning import Trial
+
+log = logging.getLogger(__name__)
+
+# Chance gives a lead of this many standard errors about once in forty times.
+_CLEAR_LEAD = 2
+
+
+class _TrialRow(msgspec.Struct):
+    min_support: float
+    min_count: int
+    min_count_raised: bool
+    min_confidence: float
+    rules: int
+    hit_rate: float
+    popularity_hit_rate: float
+    carts: int
+    current: bool
+    pick: bool
+
+
+def _notes(row: _TrialRow) -> str:
+    notes = {"pick": row.pick, "current": row.current, "count raised": row.min_count_raised}
+    return ", ".join(note for note, applies in notes.items() if applies)
+
+
+_TRIAL_COLUMNS: Columns = {
+    "confidence": lambda row: f"{row.min_confidence:g}",
+    "support": lambda row: _decimal(row.min_support),
+    "count": lambda row: f"{row.min_count:,}",
+    "rules": lambda row: f"{row.rules:,}",
+    "hit rate at 5": lambda row: f"{row.hit_rate:.1%}",
+    "popularity": lambda row: f"{row.popularity_hit_rate:.1%}",
+    "": _notes,
+}
+
+
+@click.command(cls=SectionedCommand)
+@file_argument
+@click.option("--seed", type=int, default=0, show_default=True, help="Decides which items are hidden.")
+@output_option
+@with_settings(*MINING, *FILES, defaults=STREAM_DEFAULTS)
+def tune(settings: Settings, file: Path, seed: int, output: str) -> None:
+    """Find the thresholds that best predict a file's later baskets. Needs no servers."""
+    from stream_miner.engine.tuning import Backtest, lead_in_errors, pick
+    from stream_miner.inputs.catalogue import read_catalogue
+    from stream_miner.inputs.files import read_file
+
+    if settings.substitutes:
+        raise InputError("tune predicts what is bought together, which substitutes are not: leave that out")
+    events = read_file(file, settings).in_time_order()
+    backtest = Backtest(events.as_batch(), settings, read_catalogue(settings), seed)
+    order = "in the file's order, as it has no times" if (events.times_us == NO_TIME).all() else "by time"
+    carts, popular_hits = len(backtest.cases), backtest.popular_hits
+    log.info(
+        f"mining the first {backtest.baskets:,} baskets ({order}); hiding an item of {carts:,} later ones"
+    )
+    trials = list(backtest.trials())
+    picked = pick(trials)
+    rows = [
+        _TrialRow(
+            *(trial.min_support, trial.min_count, trial.raised, trial.min_confidence, trial.rules),
+            *(float(trial.hits.mean()), float(popular_hits.mean()), carts, trial.current, trial is picked),
+        )
+        for trial in trials
+    ]
+    print_rows(rows, _TrialRow, _TRIAL_COLUMNS, output, limit=0)
+    if picked is None:
+        advice = "No threshold gives any rules."
+    else:
+        advice = _advice(picked, float(popular_hits.mean()), lead_in_errors(picked.hits, popular_hits))
+    click.echo(advice, err=output != "table")
+
+
+def _advice(picked: "Trial", popularity: float, lead: float) -> str:
+    flags = f"--min-support {_decimal(picked.min_support)} --min-confidence {picked.min_confidence:g}"
+    choice = "Keep the current thresholds" if picked.current else f"Pick {flags}"
+    lines = [
+        f"{choice}: {picked.rules:,} rules find {picked.hits.mean():.1%} of the hidden items, "
+        f"and popularity finds {popularity:.1%}."
+    ]
+    if lead < _CLEAR_LEAD:
+        lines.append(f"In {len(picked.hits):,} carts, that shows no clear gain over popularity.")
+    if picked.raised:
+        lines.append(
+            f"The budget raised the count to {picked.min_count:,}; a higher --max-rules may do better."
+        )
+    return "\n".join(lines)
+
+
+def _decimal(support: float) -> str:
+    return f"{support:.6f}".rstrip("0").rstrip(".")
