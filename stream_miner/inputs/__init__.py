@@ -7,5 +7,5 @@
     lists       Python lists
     catalogue   the file of names, categories and numbers
 
-`conditions` and `dimensions` are settings that events and tables share.
+`conditions` and `dimensions` are settings that events and tables share. `lookalikes` warns of twin items.
 """

@@ -3,19 +3,17 @@
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from stream_miner.errors import InputError
 from stream_miner.inputs.files.headers import Expected
-from stream_miner.inputs.files.reading import numbered_lines, open_table, warn_of_lookalikes
-from stream_miner.inputs.files.sheets import Sheet, SheetBuilder
+from stream_miner.inputs.files.reading import open_table
 from stream_miner.inputs.files.sources import opened
+from stream_miner.inputs.lookalikes import warn_of_lookalikes
 from stream_miner.inputs.tables.columns import Column, Table, combine, list_names, required_column
 from stream_miner.inputs.tables.fields import is_row_numbers
 from stream_miner.inputs.tables.numbers import read_numbers
@@ -26,6 +24,7 @@ log = logging.getLogger(__name__)
 
 # The best first. Each may follow "product" or "item".
 _NAME_HEADINGS = ("name", "title", "description")
+_ITEM_HEADING = re.compile(r"sku|stockcode|id|(product|item)(id|code)?")
 # "Reorder level" is no category, so a level stands alone or is numbered.
 _LEVEL_HEADING = re.compile(r"^(product|item)?level\d*$|level\d+$|categor(y|ies)|department|brand")
 
@@ -36,28 +35,23 @@ def read_catalogue(settings: Settings) -> Catalogue:
     summed = list(dict.fromkeys(bound.name for bound in (*settings.antecedent_sum, *settings.consequent_sum)))
     fields = (settings.catalogue_item, settings.catalogue_name, *settings.level, *summed)
     expected = Expected([field for field in fields if field], has_header=True)
-    with opened(Path(settings.catalogue)) as source:
-        if source.kind == "jsonl":
-            table: Table = _objects(source.data)
-        else:
-            table = open_table(
-                source, expected, None, "name its columns, or save the catalogue's sheet alone"
-            )
+    with opened(Path(settings.catalogue), settings.encoding) as source:
+        table = open_table(source, expected, None, "name its columns, or save the catalogue's sheet alone")
         if not len(table):
             raise InputError("the catalogue is empty; it needs a header, and a row for each item")
         return _read(table, settings, summed)
 
 
 def _read(table: Table, settings: Settings, summed: list[str]) -> Catalogue:
-    key = int(is_row_numbers(table, 0))
+    numbered = {name: required_column(table, name) for name in summed}
+    headings = {index: re.sub(r"[\W_]", "", name.lower()) for index, name in enumerate(table.names)}
     if settings.catalogue_item:
         key = required_column(table, settings.catalogue_item)
-    numbered = {name: required_column(table, name) for name in summed}
+    elif (key := int(is_row_numbers(table, 0))) in numbered.values() or _LEVEL_HEADING.search(headings[key]):
+        key = next((index for index, heading in headings.items() if _ITEM_HEADING.fullmatch(heading)), key)
     if key in numbered.values():
         raise InputError(f"{table.names[key]!r} cannot hold the items too; name theirs with --catalogue-item")
-    headings = {
-        index: re.sub(r"[\W_]", "", name.lower()) for index, name in enumerate(table.names) if index != key
-    }
+    del headings[key]
     named = required_column(table, settings.catalogue_name) if settings.catalogue_name else _names(headings)
     levels = {name: required_column(table, name) for name in settings.level} or {
         table.names[index]: index
@@ -136,22 +130,3 @@ def _ancestors(items: Sequence[str], levels: Sequence[Column]) -> dict[str, tupl
             )
     found = dict(zip(items, map(paths.__getitem__, codes.tolist()), strict=True)) | within
     return {item: path for item, path in found.items() if path}
-
-
-def _objects(data: bytes) -> Sheet:
-    """JSON Lines as a table, with a column for each key. Numbers keep their digits."""
-    decode, objects = msgspec.json.Decoder(dict[str, Any], float_hook=str).decode, {}
-    for number, line in numbered_lines(data).items():
-        try:
-            objects[number] = decode(line)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"line {number}: {error}; each line must be one object") from None
-    keys = list(dict.fromkeys(key for found in objects.values() for key in found))
-    builder = SheetBuilder()
-    for number, found in objects.items():
-        builder.add_rows([((), number - 1), ((_text(found.get(key)) for key in keys), number)])
-    return replace(builder.build(), names=keys)
-
-
-def _text(value: object) -> str:
-    return value if isinstance(value, str) else "" if value is None else msgspec.json.encode(value).decode()

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,6 +20,7 @@ from stream_miner.mining.baskets import Baskets, item_name, starts_of
 from stream_miner.settings import Settings
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+_ROWS_AT_A_TIME = 10_000
 
 
 def read_table(table: Any, settings: Settings) -> Events:
@@ -30,14 +32,25 @@ def read_table(table: Any, settings: Settings) -> Events:
 
 
 def open_parquet(data: bytes, named: Sequence[str]) -> Table:
+    return _Arrow(_read_parquet(data), named)
+
+
+def parquet_as_json(data: bytes) -> Iterator[bytes]:
+    """Each row as an event, since a preset's paths need more than columns can do."""
+    encode = msgspec.json.Encoder(enc_hook=str).encode
+    for rows in _read_parquet(data).to_batches(_ROWS_AT_A_TIME):
+        yield from map(encode, rows.to_pylist())
+
+
+def _read_parquet(data: bytes) -> Any:
     import pyarrow.parquet
 
     try:
         table = pyarrow.parquet.ParquetFile(pa.py_buffer(data)).read()
         table.validate(full=True)
-        return _Arrow(table, named)
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"not a whole Parquet file ({' '.join(str(error).split())})") from None
+    return table
 
 
 def _with_keywords(message: str) -> str:

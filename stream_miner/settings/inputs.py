@@ -1,5 +1,6 @@
 """Settings that say where baskets come from, and how an event or a table holds one."""
 
+import re
 from datetime import UTC, tzinfo
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -18,7 +19,7 @@ FIELDS = (
     *("segment_field", "dimension_field", "range_field", "keep_if", "cancel_if", "time_zone"),
     *("envelope", "placeholder"),
 )
-TABLES = ("layout", "time_format", "sheet")
+TABLES = ("layout", "time_format", "sheet", "encoding")
 
 
 class InputSettings(ServerSettings, frozen=True, kw_only=True):
@@ -48,17 +49,22 @@ class InputSettings(ServerSettings, frozen=True, kw_only=True):
     cancel_if: Annotated[tuple[str, ...], about("An event where this holds cancels its order.")] = ()
     time_zone: Annotated[str | None, about("Zone of times that have none, and of hour and weekday.")] = None
     envelope: Annotated[str | None, about("Path of the event within its envelope, as payload.")] = None
-    placeholder: Annotated[tuple[str, ...], about("An event's id or item that stands for none.")] = ()
+    placeholder: Annotated[tuple[str, ...], about("An id or item that stands for none.")] = ()
 
     layout: Annotated[Literal["lines", "long", "onehot"] | None, about("How a table holds baskets.")] = None
     time_format: Annotated[
         str | None, about("Times in a table: day-first, month-first, excel, epoch or a strptime pattern.")
     ] = None
     sheet: Annotated[str | None, about("Sheet of a workbook.")] = None
+    encoding: Annotated[str | None, about("Encoding of a file that is not UTF-8, as cp1252.")] = None
 
     @property
     def zone(self) -> tzinfo:
         return _zone(self.time_zone)
+
+    def zone_of(self, field: str | None) -> tzinfo:
+        """WooCommerce's `date_created_gmt` has no Z, and is UTC wherever the shop is."""
+        return UTC if re.search(r"[_ (](gmt|utc)\)?\??\Z", field or "", re.IGNORECASE) else self.zone
 
     @property
     def names_fields(self) -> bool:
@@ -67,16 +73,24 @@ class InputSettings(ServerSettings, frozen=True, kw_only=True):
 
     @property
     def can_cancel(self) -> bool:
-        """An event whose every line has a quantity of zero is a cancellation too."""
-        return bool(self.cancel_if or self.quantity_field)
+        """A version or line whose quantities are all zero cancels too, and a table's need not be named."""
+        return bool(self.cancel_if or self.quantity_field or self.version_field or self.line_field)
 
 
 def complete(given: dict[str, Any]) -> dict[str, Any]:
     """The settings as given, checked, with those that follow from them."""
     _zone(given.get("time_zone"))
+    _check_encoding(given.get("encoding"))
     if given.get("input_format") == "avro" and not given.get("schema_registry"):
         raise InputError("input_format avro needs schema_registry, the URL of the registry")
     return with_preset(given) if given.get("preset") else given
+
+
+def _check_encoding(name: str | None) -> None:
+    try:
+        "a".encode(name or "utf-8")
+    except (LookupError, ValueError):
+        raise InputError(f"encoding cannot be {name!r}: give a name such as cp1252 or shift_jis") from None
 
 
 def _zone(name: str | None) -> tzinfo:

@@ -3,8 +3,11 @@
 import difflib
 import math
 import os
+import re
+import tomllib
 from collections.abc import Mapping
-from typing import Any, get_args, get_origin
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 
@@ -17,6 +20,14 @@ from stream_miner.settings.values import Bound, Span
 STREAM_DEFAULTS: Mapping[str, object] = {"max_length": 4, "max_rules": 10_000}
 
 _FIELDS = {field.name: field for field in msgspec.structs.fields(Settings)}
+# TOML allows no curly quote, odd space or fence outside strings and comments, so no valid file is changed.
+_TOML_PIECE = re.compile(
+    r'''"""(?:\\.|[^\\])*?"{3,5}|'{3}.*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|\#[^\n]*'''
+    r"|[\"\u201c-\u201e](?P<double>[^\n\"\u201c\u201d]*)[\"\u201c\u201d]"
+    r"|[\u2018-\u201a](?P<single>[^\n]*?)[\u2018\u2019](?!\w)"
+    r"|(?P<space>[\u00a0\u2000-\u200b\u202f\u3000]|(?<![^\n])```\w*)",
+    re.DOTALL,
+)
 
 
 def load(values: Mapping[str, object], defaults: Mapping[str, object] | None = None) -> Settings:
@@ -26,6 +37,24 @@ def load(values: Mapping[str, object], defaults: Mapping[str, object] | None = N
     settings = Settings(**given)
     mining.check(settings, given)
     return settings
+
+
+def read_toml(path: Path) -> dict[str, object]:
+    """A file of settings, also as it is pasted from a web page or a word processor."""
+    try:
+        # TOML is UTF-8 by its specification; Notepad adds a byte-order mark.
+        return tomllib.loads(_TOML_PIECE.sub(_as_typed, path.read_text("utf-8-sig")))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeError:
+        raise InputError(f"{path} is not in UTF-8, as TOML must be; save it so") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not TOML: {error}") from None
+
+
+def _as_typed(piece: re.Match[str]) -> str:
+    plain = {"double": '"{double}"', "single": "'{single}'", "space": " "}
+    return plain[piece.lastgroup].format_map(piece.groupdict()) if piece.lastgroup else piece[0]
 
 
 def _convert(name: str, value: object) -> Any:
@@ -52,9 +81,11 @@ def _convert(name: str, value: object) -> Any:
                 raise ValueError("Expected a finite number")
         elif isinstance(value, os.PathLike):
             value = os.fspath(value)
-        elif name == "kafka_sasl" and isinstance(value, str):
-            # Kafka spells its mechanisms in capitals.
-            value = value.lower()
+        elif (choices := _choices(kinds)) and isinstance(value, str):
+            # People write JSON, and Kafka spells its mechanisms in capitals.
+            if value.strip().lower() not in choices:
+                raise ValueError(f"Expected one of {', '.join(choices)}")
+            value = value.strip().lower()
         elif hasattr(value, "item"):
             value = value.item()
         return msgspec.convert(value, field.type, strict=False)
@@ -62,3 +93,7 @@ def _convert(name: str, value: object) -> Any:
         if name in servers.NEVER_SHOWN:
             raise InputError(f"{name} must be text in UTF-8") from None
         raise InputError(f"{name} cannot be {value!r}: {error}") from None
+
+
+def _choices(kinds: tuple[Any, ...]) -> list[str]:
+    return [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]

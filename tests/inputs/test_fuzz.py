@@ -36,6 +36,7 @@ FILES = {
     "lines.csv": b'milk,beer\nmilk,"bread, white",eggs\nbeer\n',
     "onehot.tsv": b"milk\tbeer\teggs\n1\t0\t1\n0\t1\t1\n",
     "events.jsonl": b'{"id": 1, "timestamp": "2027-01-02T10:15:00Z", "items": ["a", 2]}\n["a", "b"]\n',
+    "rows.jsonl": b'{"id": 1, "items": "a"}\n{"id": 1, "items": 2.0}\n{"id": 2, "items": "a"}\n',
     "numbers.dat": b"1 2 3\n2 3\n\n4\n",
     "zipped.dat.gz": gzip.compress(b"1 2 3\n2 3\n", mtime=0),
 }
@@ -255,7 +256,9 @@ def test_events_at_each_limit_are_accepted_and_those_past_it_rejected_cheaply(en
         (nested("timestamp", 400_000), "over 500 levels"),
         (encode({"items": ["a"], "note": ["\\", '\\"' + "[{" * 600, *[{"é": []}] * 600]}), "accepted"),
     ]
-    if encoding == "msgpack":
+    if encoding == "json":
+        cases += [(encode([10**1_000 - 1]), "accepted"), (encode([10**1_000]), "over 1,000 characters")]
+    else:
         # Five bytes that announce four billion items.
         endless = b"\xdd\xff\xff\xff\xff"
         cases += [(endless, "truncated"), (b"\x81" + encode("timestamp") + endless, "truncated")]

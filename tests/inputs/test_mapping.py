@@ -111,7 +111,10 @@ def test_the_zone_applies_only_to_times_that_have_none(fields):
         ("status=paid|sent", [0, 1]),
         ("status!=paid", [1, 2, 3]),
         ("status=", [2, 3]),
+        ("status == paid", [0]),
+        ("status='paid'|\"sent\"", [0, 1]),
         ("test=true", [1]),
+        ("test!=TRUE", [0, 2, 3]),
         ("code=7", [0, 1]),
         ("tags[]=vip", [0]),
         ("tags[]!=vip", [1, 2, 3]),
@@ -128,6 +131,12 @@ def test_the_filter_drops_events_without_refusing_them(conditions, kept):
     ]
     sifted = sift(*(event | {"items": []} for event in events), keep_if=conditions)
     assert (sifted.positions.tolist(), sifted.refused) == (kept, {})
+
+
+@pytest.mark.parametrize("condition", ["total>=5", "total <= 0", "total>5", "paid"])
+def test_a_comparison_is_no_condition(condition):
+    with pytest.raises(InputError, match="is no condition"):
+        sift(cancel_if=condition)
 
 
 def test_only_lines_with_a_quantity_above_zero_are_purchases():
@@ -229,6 +238,7 @@ def test_placeholders_join_neither_orders_nor_items():
     by_name = [{"item_id": "(not set)", "item_name": name} for name in ("Tea", "(not set)")]
     events, _, refused, _ = sift(nameless, sources.ga4(2, 0, 0, []) | {"items": by_name}, preset="ga4")
     assert (events.baskets.to_lists(), list(refused)) == ([["Tea"]], [0])
+    assert accepted([" NONE ", "a"], placeholder="NONE").baskets.to_lists() == [["a"]]
     assert accepted(sources.woocommerce(1, 0, 0, [0, 5]), preset="woocommerce").baskets.to_lists() == [["5"]]
 
 

@@ -37,6 +37,11 @@ def read(tmp_path):
     return read
 
 
+def test_a_first_column_of_numbers_or_categories_does_not_hold_the_items(read):
+    assert read("brand,SKU\nAcme,7\n").ancestors == {"7": ("brand=Acme",)}
+    assert read("price,sku\n2,7\n", antecedent_sum="price<5").numbers == {"price": {"7": 2}}
+
+
 def test_no_catalogue_is_an_empty_one():
     assert read_catalogue(load({})) == Catalogue()
 
@@ -99,7 +104,7 @@ def test_rows_that_agree_may_repeat(read):
         ("sku,name\na,A\n", {"level": "aisle"}, "no header has the column 'aisle'; name one of 'sku'"),
         ("sku,name\na,A\n", {"catalogue_item": "sku", "antecedent_sum": "cost<1"}, "called 'cost'"),
         ("a,Milk\nb,Brie\n", {}, "set --catalogue-name or --level"),
-        ("price,sku\n1,a\n", {"antecedent_sum": "price<1"}, "name theirs with --catalogue-item"),
+        ("price,thing\n1,a\n", {"antecedent_sum": "price<1"}, "name theirs with --catalogue-item"),
         ("sku,name\n", {}, "is empty"),
         (priced(1, "free"), {"antecedent_sum": "price<1"}, "line 3: 'free' under 'price' is not a number"),
         (priced("1.2.3"), {"antecedent_sum": "price<1"}, "is not a number"),

@@ -132,6 +132,7 @@ def test_plain_baskets_are_not_taken_for_a_table(read, text):
         ("wer,was\nann,a\nann,b\nbob,a\nbob,b\ncy,a\n", {}, "looks like a header"),
         ("1,a\n1,b\n2,a\n", {}, "--id-field 1, with --items-field 2"),
         ("1,10\n1,11\n2,10\n2,12\n3,11\n3,12\n", {}, "looks like ids"),
+        ("ann,a\nann,b\nbob,a\nbob,c\ncy,a\ncy,b\n", {}, "looks like ids"),
         ("1,0,1\n0,1,1\n", {}, "no header names the items"),
         ("Sales report\n\na,b\na,c\n", {}, "looks like a title"),
         ("order,product\n1,a\n1,b\n", {"items_field": "product"}, "--layout long with --id-field"),
@@ -195,6 +196,10 @@ def timed(times):
     [
         (["2026-03-04T15:30:00+01:00"], None),
         (["1772634600"], None),
+        (["2026-03-04 15:30 UTC+1"], None),
+        (["04.03.2026 09:30 GMT-05:00", "13.03.2026 10:00"], None),
+        (["Wed Mar 04 2026 15:30:00 GMT+0100 (Central European Standard Time)"], None),
+        (["26-03-04 14:30", "26-03-05 14:30"], "%y-%m-%d %H:%M"),
         (["202603041430"], None),
         (["2026/03/04 14:30"], None),
         (["4 Mar 2026 14:30"], None),
@@ -225,6 +230,8 @@ def test_spellings_of_one_time(read, times, time_format):
         (["4 March 10:15"], None, "line 2"),
         (["March 2026"], None, "line 2"),
         (["now"], None, "line 2"),
+        (["26-03-14", "26-03-15"], None, "may have the year first"),
+        pytest.param(["a" * 100_000], None, "line 2", marks=pytest.mark.timeout(10), id="endless"),
     ],
 )
 def test_a_time_is_never_guessed(read, times, time_format, message):

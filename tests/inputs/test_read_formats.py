@@ -24,6 +24,7 @@ from stream_miner.errors import InputError
 from stream_miner.inputs.files import delimited, read_file, read_lines, sources
 from stream_miner.settings import load
 from stream_miner.times import format_time
+from tests.sources import NO_SALES, ga4
 
 LONG = {"id_field": "order", "items_field": "sku"}
 ROWS = [["order", "sku"], [1, "007"], [1, 7], [2, "NA"]]
@@ -103,6 +104,11 @@ def test_packed_files_may_be_joined_end_to_end(read, suffix):
         ("b.xlsx", workbook(Sales=[["007", 7, "NA"], [True, True, False], [0, 0, 1]]), {}),
         ("b.2026.zip", zipped(workbook(Sales=ROWS), ["b.xlsx"]), LONG),
         ("b.txt", CSV.replace(b",", b"\t"), LONG),
+        ("b.jsonl", b'{"order": 1, "sku": "007"}\n{"sku": 7.0, "order": 1}\n{"order": 2, "sku": "NA"}', LONG),
+        ("b.jsonl", b'{"007": 1, "7": true}\n{"007": 0, "NA": 1}', {}),
+        ("b.csv", b'order,sku\n="1",="007"\n1,="7"\r\n2,="NA"', LONG),
+        ("b.csv", b"\xef\xbb\xbf" + CSV[:-5] + b"\xef\xbb\xbfOrder,SKU\n2,NA\n\x1a", LONG),
+        ("b.csv", b"007;7;NA\n1,00;1,00;0,00\n0,00;0,00;1,00\n", {}),
         ("b.json", b'[\n {"items": ["007", 7]},\n ["NA"]\n]', {}),
         ("b.jsonl", b'```json\n["007", 7]\n// A remark\n["NA"]\n```', {}),
         ("b.jsonl", b'["007", 7]\n["NA"]', {}),
@@ -137,8 +143,17 @@ def test_events_that_the_filter_drops_are_counted(read, caplog):
     assert "left out 1 event, the first because keep_if test!=true does not hold" in caplog.text
 
 
+def test_a_preset_reads_an_export_in_parquet(read):
+    rows = [ga4(1, 0, 0, [7, 8]), NO_SALES["ga4"], ga4(1, 0, 5, [7, 8], cancelled=True)]
+    events = read("b.parquet", pd.DataFrame(rows).to_parquet(), preset="ga4")
+    assert (events.ids, events.baskets.to_lists()) == (["T1", "T1"], [["7", "8"], []])
+    assert events.details.cancelled.tolist() == [False, True]
+    assert format_time(events.times_us.tolist()[1]) == "2020-01-01T00:00:05Z"
+
+
 def test_spaces_on_standard_input_part_only_numbers(read):
-    assert read("-", b"1 2\n3\n").baskets.to_lists() == [["1", "2"], ["3"]]
+    for name in ("-", "b.csv"):
+        assert read(name, b"1 2\n3\n").baskets.to_lists() == [["1", "2"], ["3"]]
     assert read("-", b"whole milk\n", layout="lines").baskets.to_lists() == [["whole milk"]]
     with pytest.raises(InputError, match="standard input: cannot tell whether spaces part the items"):
         read("-", b"whole milk\n")
@@ -172,6 +187,11 @@ def test_a_workbook_keeps_dates_and_long_codes(read):
         ("b.xlsx", zipped(b"", ["[Content_Types].xml"]), {}, "cannot be read as a workbook"),
         ("b.xlsx", CSV, {}, "this is no workbook file"),
         ("b.csv", CSV, {"sheet": "A"}, "only a workbook has sheets"),
+        ("b.csv", CSV + b"sku,order\nx,3\n", {}, "line 5 is the header in another order"),
+        ("b.csv", CSV + b"Total,3\n", {}, "line 5 looks like a row of totals"),
+        ("b.csv", CSV + "3,crème\n".encode() + b"3,p\xe2t\xe9", {}, "'crème' is in UTF-8 and other"),
+        ("b.csv", CSV, {"preset": "shopify"}, "a preset reads events"),
+        ("b.jsonl", b'{"order": 1, "sku": "a"}\n\n{"sku": "b"}', {}, "line 3 has an item but no id"),
         ("b.parquet", PARQUET[:-9], {}, "not a whole Parquet file"),
         ("b.zip", zipped(CSV, ["a.csv", "b.csv"]), {}, "the archive holds 2 files"),
     ],
@@ -196,11 +216,34 @@ def test_a_refusal_names_its_cause(read, name, data, settings, message):
 def test_a_code_page_is_found_however_late_its_letters_come(read, encoding, items, caplog):
     events = read("b.csv", ("milk,bread\n" * 30_000 + f"{items}\n").encode(encoding))
     assert events.baskets.names[2:] == items.split(",")
-    assert "if that is wrong, save the file as UTF-8" in caplog.text
+    assert f"read as {encoding}" in caplog.text
 
 
-def test_two_spellings_of_an_accent_are_two_items_and_are_reported(read, caplog):
-    assert read("b.csv", "caf\u00e9,cafe\u0301\n".encode()).baskets.names == ["caf\u00e9", "cafe\u0301"]
+@pytest.mark.parametrize("item", ["pâté", "Gruyère", "£5 voucher", "½ loaf", "crème", "bière", "São Paulo"])
+def test_one_western_word_is_never_read_as_another_language(read, item):
+    data = f"milk,{item},bread\n".encode("cp1252")
+    try:
+        outcome = read("b.csv", data).baskets.names[1]
+    except InputError as doubt:
+        outcome = str(doubt)
+    assert outcome == item or f"set --encoding cp1252 for {item.split()[0]!r}" in outcome
+
+
+def test_the_encoding_settles_a_doubt(read, caplog):
+    turkish = "yoğurt,fındık"  # noqa: RUF001
+    with pytest.raises(InputError, match="--encoding cp1252 for 'yoðurt', or --encoding cp1254 for 'yoğurt'"):
+        read("b.csv", turkish.encode("cp1254"))
+    for name, saved_as in [("b.csv", "cp1254"), ("-", "cp1254"), ("b.csv", "utf-8")]:
+        assert read(name, turkish.encode(saved_as), encoding="cp1254").baskets.names == turkish.split(",")
+    assert read("b.jsonl", '["Käse"]'.encode("cp850"), encoding="cp850").baskets.names == ["Käse"]
+    assert not caplog.text
+    with pytest.raises(InputError, match="encoding cannot be 'hex'"):
+        load({"encoding": "hex"})
+
+
+@pytest.mark.parametrize("pair", ["caf\u00e9,cafe\u0301", "Kellogg's,Kellogg\u2019s", "a b,a\u00a0b"])
+def test_two_spellings_are_two_items_and_are_reported(read, caplog, pair):
+    assert read("b.csv", pair.encode()).baskets.names == pair.split(",")
     assert "look alike but count as two items" in caplog.text
 
 

@@ -166,6 +166,14 @@ def test_a_time_with_no_zone_is_in_the_given_one(times, time_format):
     ]
 
 
+@pytest.mark.parametrize("heading", ["date_created_gmt", "Paid at (UTC)"])
+def test_a_column_that_says_it_is_utc_is_so_in_any_zone(read, heading):
+    events = read(
+        f"order,sku,{heading}\n1,a,2026-01-14 14:30\n", **LONG, time_field=heading, time_zone="Asia/Tokyo"
+    )
+    assert format_time(events.times_us.tolist()[0]) == "2026-01-14T14:30:00Z"
+
+
 def test_lists_of_quantities_and_names_lie_beside_the_items():
     columns = {"sku": [["x"], ["a", None, "b"], ["a"]], "n": [[1], [1, 1, 0], [-1]], "keep": [0, 1, 1]}
     table = pa.table(columns | {"title": [["X"], ["A", "?", "B"], ["A"]]})

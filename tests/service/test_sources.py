@@ -190,6 +190,17 @@ def test_feed_and_the_daemon_share_one_file_of_settings(shop, input_format):
     assert_nothing_is_refused_or_leaked(shop, done.stderr)
 
 
+def test_a_version_of_a_table_with_nothing_bought_cancels_its_order_in_the_daemon_too(shop):
+    rows = [(1, "a", 1, 1), (1, "b", 1, 1), (1, "a", 0, 2), (2, "a", 1, 1), (2, "c", 1, 1)]
+    events = [dict(zip(("order", "sku", "qty", "v"), row, strict=True), timestamp=START) for row in rows]
+    file = write_lines(shop.folder / "rows.jsonl", events)
+    shop.settings |= SMALL | {"id_field": "order", "items_field": "sku", "version_field": "v"}
+    shop.command("feed", file)
+    done = shop.run_until_idle()
+    assert published(shop) == [("2020-01-01T00:00:20Z", 1, rules_of(["ac"]))] == replayed(shop, file)
+    assert_nothing_is_refused_or_leaked(shop, done.stderr)
+
+
 def test_preview_shows_the_end_of_the_topic_and_leaves_no_trace(shop):
     assert f"no topic {shop.input}" in shop.command("preview", expect=2).stderr
     shop.create(shop.input, 3)

@@ -39,3 +39,10 @@ def time_order(times_us: Int64s) -> Int64s:
     """An event that has no time stays behind the one that it followed."""
     last_timed = np.maximum.accumulate(np.where(times_us != NO_TIME, np.arange(len(times_us)), 0))
     return np.argsort(times_us[last_timed], kind="stable")
+
+
+def without_placeholders(baskets: Baskets, placeholders: tuple[str, ...]) -> Baskets:
+    if not placeholders:
+        return baskets
+    names = ["" if name in placeholders else name for name in baskets.names]
+    return Baskets.from_codes(baskets.starts, baskets.items, names)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_miner.inputs.events.arrays import Events
+from stream_miner.inputs.events.arrays import Events, without_placeholders
 from stream_miner.inputs.events.default_shape import Extras, Items, Row, default_reader
 from stream_miner.inputs.events.limits import MAX_ITEM_LENGTH, TOO_DEEP
 from stream_miner.inputs.events.mapping import Mapping
@@ -66,7 +66,7 @@ class EventCodec:
                         extras.append(extra)
                     yield items
 
-        baskets = Baskets.from_lists(accepted())
+        baskets = without_placeholders(Baskets.from_lists(accepted()), self._settings.placeholder)
         events = Events(baskets, ids, np.array(times_us, np.int64), self._details(extras))
         positions = np.delete(np.arange(len(ids) + len(refused) + len(skipped)), [*refused, *skipped])
         return Sifted(events, positions, refused, skipped)

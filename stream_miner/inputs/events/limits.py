@@ -13,6 +13,7 @@ MAX_ITEM_LENGTH = 1_000
 MAX_DEPTH = 500
 TOO_DEEP = f"the event is nested over {MAX_DEPTH} levels deep"
 
+_TOO_MANY_DIGITS = 10**MAX_ITEM_LENGTH
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _NOT_MSGPACK_OPENERS = bytes(set(range(256)) - {*range(0x80, 0xA0), *range(0xDC, 0xE0)})
 _LEVELS = np.zeros(256, np.int8)
@@ -55,9 +56,9 @@ def always_within_item_limits(input_format: str) -> int:
     return 0 if input_format == "avro" else MAX_ITEM_LENGTH
 
 
-def check_items(items: Sequence[object]) -> None:
+def check_items(items: Sequence[Any]) -> None:
     if len(items) > MAX_BASKET_ITEMS:
         raise ValueError(f"the basket has over {MAX_BASKET_ITEMS:,} items")
     for item in items:
-        if type(item) is str and len(item) > MAX_ITEM_LENGTH:
+        if len(item) > MAX_ITEM_LENGTH if type(item) is str else item and abs(item) >= _TOO_MANY_DIGITS:
             raise ValueError(f"an item is over {MAX_ITEM_LENGTH:,} characters")

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from datetime import UTC, tzinfo
 from typing import Any
 
 from xxhash import xxh3_64_intdigest
@@ -43,9 +42,9 @@ class Mapping:
         self._cancel_if = list(map(self._test, settings.cancel_if))
         self._ids = [self._single("id", path, self._placeholders) for path in settings.id_field or ["id?"]]
         self._time = self._single("time", settings.time_field or "timestamp?")
-        self._time_zone = _zone_of(settings.time_field, settings)
+        self._time_zone = settings.zone_of(settings.time_field)
         self._version = self._single("version", settings.version_field) if settings.version_field else None
-        self._version_zone = _zone_of(settings.version_field, settings)
+        self._version_zone = settings.zone_of(settings.version_field)
         self._line = self._single("line's id", settings.line_field) if settings.line_field else None
         self._segment = self._single("segment", settings.segment_field) if settings.segment_field else None
         self._dimensions = list(map(self._dimension, dimensions(settings)))
@@ -151,8 +150,3 @@ def _hash_of_line(event: Any, field: Field) -> int:
     if not (line := as_id(field.get(event), field.name)):
         raise field.lacking()
     return xxh3_64_intdigest(line.encode())
-
-
-def _zone_of(path: str | None, settings: Settings) -> tzinfo:
-    """WooCommerce's `date_created_gmt` has no Z, and is UTC wherever the shop is."""
-    return UTC if (path or "").rstrip("?").lower().endswith(("_gmt", "_utc")) else settings.zone

@@ -21,7 +21,6 @@ class OrderLines:
             # Only an event that is one line may have a lone item: elsewhere it would be a mistake.
             return shape.field(role, path if settings.line_field else path.as_list(), blanks)
 
-        self._placeholders = placeholders
         items = Path.parse(settings.items_field or "items|[]")
         self._items = field("items", replace(items, name=items.name.removesuffix("|[]")), placeholders)
         names, quantities = settings.name_field, settings.quantity_field
@@ -42,8 +41,6 @@ class OrderLines:
             items = []
         if not _ITEM_KINDS.issuperset(map(type, items)):
             items = [as_id(item, field.name) for item in field.values(event)]
-        if self._placeholders and not self._placeholders.isdisjoint(items):
-            items = [None if item in self._placeholders else item for item in items]
         names = zip(items, self._beside(items, self._names, event), strict=False) if self._names else ()
         if not self._quantities or _all_positive(quantities := self._beside(items, self._quantities, event)):
             return items, names, False

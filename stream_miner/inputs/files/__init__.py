@@ -1,6 +1,6 @@
 """Files and standard input to baskets.
 
-`reading` takes a file's bytes and kind from `sources`. JSON Lines go to the daemon's own codec.
+`reading` takes a file's bytes and kind from `sources` and `text`. `json_lines` uses the daemon's own codec.
 `delimited` and `workbooks` make `sheets` of text, which become tables once `headers` has found their header.
 """
 

@@ -28,6 +28,10 @@ def read_delimited(utf8: bytes, separator: str | None = None) -> Sheet:
     if declared := re.match(rb'"?sep=([\t -/:-@|])"?(?=[\r\n])', utf8, re.IGNORECASE):
         utf8, separator = utf8[declared.end() :], declared[1].decode()
     separator = separator or choose_separator(_lines(utf8))
+    # Exports write ="007" so that Excel keeps the zeros.
+    if b'="' in utf8:
+        ends = re.escape(separator).encode() + rb"\r\n"
+        utf8 = re.sub(rb'=(?<![^%s]=)(?="[^"\r\n]+"(?![^%s]))' % (ends, ends), b"", utf8)
     builder, done = SheetBuilder(), 0
     if len(utf8) >= _LEAST_ARROW_BYTES and separator != " ":
         for piece in _pieces(utf8):

@@ -93,7 +93,7 @@ def certain_header(rows: Rows) -> int | None:
 def check_no_header(rows: Rows, rows_above_gap: int) -> None:
     """Refuse a file whose first row may be no basket."""
     first, below = rows[0], rows[1:]
-    if len(first) > 2 and all(len(row) == len(first) and _are_marks(row) for row in rows):
+    if len(first) > 2 and all(len(row) == len(first) and are_marks(row) for row in rows):
         raise InputError(
             "the rows look one-hot, but no header names the items; add one, or set --layout lines"
         )
@@ -119,11 +119,12 @@ def check_no_header(rows: Rows, rows_above_gap: int) -> None:
             )
 
 
-def is_totals(row: Sequence[str]) -> bool:
+def is_totals(row: Sequence[str], above: Sequence[str]) -> bool:
     label, *rest = filter(None, row)
     is_label = re.fullmatch(r"(grand )?totals?:?|sum(me)?:?", label, re.IGNORECASE)
-    # An item called Total has its id beside it and no more.
-    return bool(is_label) and bool(rest) and len(row) > 2 and all(map(_NUMBER_OR_DATE.fullmatch, rest))
+    # An item called Total has its id beside it and no more, and stands under other items, not under ids.
+    is_no_item = row[0] != above[0] and (len(row) > 2 or (bool(row[0]) and above[0][-1:].isdigit()))
+    return bool(is_label) and bool(rest) and is_no_item and all(map(_NUMBER_OR_DATE.fullmatch, rest))
 
 
 def _width(row: Sequence[str]) -> int:
@@ -159,13 +160,13 @@ def _all_numbered(rows: Rows) -> bool:
     return any(cell[-1].isdigit() and cell.rstrip("0123456789") in stems for cell in items)
 
 
-def _are_marks(cells: Sequence[str]) -> bool:
+def are_marks(cells: Sequence[str]) -> bool:
     return all(cell.lower() in MARKS for cell in cells)
 
 
 def _heads_marks(header: Sequence[str], below: Rows) -> bool:
     width = _width(header)
-    if not below or _are_marks(header) or any(len(row) < width for row in below):
+    if not below or are_marks(header) or any(len(row) < width for row in below):
         return False
     columns = [
         cells for index in range(width) if (cells := [row[index].lower() for row in below if row[index]])

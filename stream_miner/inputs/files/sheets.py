@@ -99,18 +99,25 @@ class Sheet(Table):
 
     def _under_header(self, position: int) -> "Sheet":
         header = self.row(position)
-        body = self.keep(slice(position + 1, None))
-        # Exports that were joined end to end repeat their header.
-        repeats = np.flatnonzero(body._codes_in(0) == self.codes[self.starts[position]])
-        for index in range(1, len(header)):
-            repeats = repeats[
-                body.keep(repeats)._codes_in(index) == self.codes[self.starts[position] + index]
-            ]
-        if len(repeats):
-            body = body.keep(np.delete(np.arange(len(body)), repeats))
-        if len(body) > 1 and headers.is_totals(body.row(-1)) and body.row(-1)[0] != body.row(-2)[0]:
+        body = self.keep(slice(position + 1, None))._without_repeats_of(header)
+        if len(body) > 1 and headers.is_totals(body.row(-1), body.row(-2)):
             raise InputError(f"{body.place(-1)} looks like a row of totals; delete it")
         return replace(body, names=[*header, *self.names[len(header) :]])
+
+    def _without_repeats_of(self, header: list[str]) -> "Sheet":
+        """Exports that were joined end to end repeat their header, and not always in the same way."""
+        names = [name.lower() for name in header]
+        is_name = np.fromiter(map(set(names).__contains__, map(str.lower, self.values)), np.bool_)
+        rows = np.flatnonzero(is_name[self._codes_in(0)])
+        for index in range(1, len(names)):
+            rows = rows[is_name[self.keep(rows)._codes_in(index)]]
+        is_kept = np.ones(len(self), np.bool_)
+        for row in rows.tolist():
+            cells = [cell.lower() for cell in [*self.row(row), *[""] * len(names)][: len(names)]]
+            is_kept[row] = cells != names
+            if cells != names and sorted(cells) == sorted(names) and not headers.are_marks(names):
+                raise InputError(f"{self.place(row)} is the header in another order; give all rows one order")
+        return self.keep(is_kept)
 
 
 class SheetBuilder:

@@ -1,18 +1,15 @@
 """A file or standard input as unpacked bytes of a known kind. The only reader that touches the disk."""
 
 import bz2
-import codecs
 import csv
 import functools
 import gzip
 import io
-import logging
 import lzma
 import re
 import sys
 import zipfile
 import zlib
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,9 +18,7 @@ from typing import Any
 
 from stream_miner.errors import InputError
 from stream_miner.inputs.files.progress import report, showing_progress
-from stream_miner.inputs.tables.columns import list_names
-
-log = logging.getLogger(__name__)
+from stream_miner.inputs.files.text import as_utf8
 
 MAX_FILE_BYTES = 2_000_000_000
 _BLOCK_BYTES = 1 << 20
@@ -43,32 +38,33 @@ _KINDS = (
 _PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 # zipfile raises RuntimeError for a password or an unknown method.
 _DAMAGED = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-# What Windows and its spreadsheets save in, from Western Europe to East Asia.
-_ENCODINGS = (
-    *("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *(f"cp{page}" for page in (1252, 1250, 1251, 1253, 1254, 1255, 1256, 1257, 874, 932, 949)),
-    *("gb18030", "big5hkscs"),
-)
 
 
 @dataclass(frozen=True)
 class Source:
-    """`kind` is parquet or workbook, or else csv, tsv, jsonl, dat or text, whose data is UTF-8."""
+    """`kind` is parquet or workbook, or else csv, tsv, jsonl, dat or text."""
 
     kind: str
     data: bytes
+    encoding: str | None = None
+
+    @functools.cached_property
+    def utf8(self) -> bytes:
+        return as_utf8(self.data, self.encoding)
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Source]:
+def opened(path: Path, encoding: str | None) -> Iterator[Source]:
     """Shows progress until the block ends, and puts the file's name on any InputError from it."""
-    name = "standard input" if str(path) == "-" else str(path)
+    is_piped = str(path) == "-"
+    name = "standard input" if is_piped else str(path)
     try:
         with showing_progress(Path(name).name):
-            if str(path) == "-":
-                yield _standard_input(sys.stdin)
+            if is_piped:
+                yield _identify("", _standard_input(sys.stdin), encoding)
             else:
-                yield _from_pipe(path, path.stat().st_ino) if path.is_fifo() else _from_disk(path)
+                data = _from_pipe(path, path.stat().st_ino) if path.is_fifo() else _from_disk(path)
+                yield _identify(path.name, data, encoding)
     except OSError as error:
         raise InputError(f"{name}: {error.strerror or error}") from None
     except (InputError, csv.Error) as error:
@@ -76,25 +72,25 @@ def opened(path: Path) -> Iterator[Source]:
 
 
 @functools.lru_cache(1)
-def _standard_input(stdin: Any) -> Source:
+def _standard_input(stdin: Any) -> bytes:
     """Kept, since it can be read only once."""
     if stdin is None or stdin.isatty():
         raise InputError("nothing is piped in; name a file, or pipe one to this command")
-    return _identify("", _read_all(stdin.buffer))
+    return _read_all(stdin.buffer)
 
 
 @functools.lru_cache(1)
-def _from_pipe(path: Path, inode: int) -> Source:
+def _from_pipe(path: Path, inode: int) -> bytes:
     """The same for `<(command)`."""
     return _from_disk(path)
 
 
-def _from_disk(path: Path) -> Source:
+def _from_disk(path: Path) -> bytes:
     with path.open("rb") as file:
         _kind_of(path.name)
         _check_size(size := path.stat().st_size)
         # A pipe has no size.
-        return _identify(path.name, file.read(size) if size else _read_all(file))
+        return file.read(size) if size else _read_all(file)
 
 
 def _kind_of(name: str) -> str:
@@ -106,7 +102,7 @@ def _kind_of(name: str) -> str:
     return _KINDS.get(suffix, "text")
 
 
-def _identify(name: str, data: bytes) -> Source:
+def _identify(name: str, data: bytes, encoding: str | None) -> Source:
     """First bytes count for more than a name: browsers unpack files, and people rename them."""
     name, data = _unpacked(name, data)
     kind = _kind_of(name)
@@ -116,11 +112,9 @@ def _identify(name: str, data: bytes) -> Source:
         return Source("workbook", data)
     if kind in ("parquet", "workbook"):
         raise InputError(f"this is no {kind} file, whatever its name says; if it is text, call it .csv")
-    data = _as_utf8(data)
-    if data.startswith(b"```"):  # Copied from a README, with its fence.
-        data = re.sub(rb"(?m)^```\w*", b"", data)
-    is_json = kind == "text" and re.match(rb'\s*(\{\s*"[^\n]*"\s*:|\[\s*["\d\]\[{])', data)
-    return Source("jsonl" if is_json else kind, data)
+    source = Source(kind, data, encoding)
+    is_json = kind == "text" and re.match(rb'\s*(\{\s*"[^\n]*"\s*:|\[\s*["\d\]\[{])', source.utf8)
+    return Source("jsonl", source.utf8) if is_json else source
 
 
 def _unpacked(name: str, data: bytes) -> tuple[str, bytes]:
@@ -177,39 +171,3 @@ def _read_all(stream: Any) -> bytes:
 def _check_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise InputError(f"holds over {MAX_FILE_BYTES:,} bytes, the most that is read; split it")
-
-
-def _as_utf8(data: bytes) -> bytes:
-    if b"\0" not in data and _is_utf8(data):
-        return data.removeprefix(codecs.BOM_UTF8)
-    if "\0" in (text := _decode_legacy(data)):
-        raise InputError("this is not plain text, since it holds NUL bytes; save it as UTF-8 text")
-    return text.encode()
-
-
-def _is_utf8(data: bytes) -> bool:
-    # In blocks, since the whole as one string can take four times the room.
-    blocks = (data[start : start + _BLOCK_BYTES] for start in range(0, len(data), _BLOCK_BYTES))
-    try:
-        deque(codecs.iterdecode(blocks, "utf-8"), maxlen=0)
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def _decode_legacy(data: bytes) -> str:
-    import chardet
-
-    # Only the start of a sample is examined, and the first accent may come late.
-    sample = data if b"\0" in data else b"\n".join(line for line in data.splitlines() if not line.isascii())
-    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
-    try:
-        text = data.decode(encoding or "utf-8")
-    except UnicodeDecodeError:
-        raise InputError("this is not plain text in any one encoding; save it as UTF-8 text") from None
-    if b"\0" not in data:
-        start = sample[:_BLOCK_BYTES].decode(encoding or "utf-8", "ignore")
-        words = dict.fromkeys(re.findall(r"\w{0,20}[^\0-\xa0]\w{0,20}", start))
-        shown = f", as in {list_names(list(words)[:8])}" if words else ""
-        log.warning(f"read as {encoding}{shown}; if that is wrong, save the file as UTF-8")
-    return text

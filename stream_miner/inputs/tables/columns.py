@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from stream_miner.errors import InputError
 from stream_miner.mining.baskets import Baskets, Flags, Int64s, item_name, starts_of
 
-_YES = {"1", "1.0", "true", "t", "yes", "y", "x", "wahr", "vrai"}
-_NO = {"0", "0.0", "false", "f", "no", "n", "", "?", "falsch", "faux"}
+_YES = {"1", "1.0", "1,0", "1.00", "1,00", "true", "t", "yes", "y", "x", "wahr", "vrai"}
+_NO = {"0", "0.0", "0,0", "0.00", "0,00", "false", "f", "no", "n", "", "?", "falsch", "faux"}
 MARKS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 ITEM_WORDS = "item|product|article|artikel|sku"
 _ITEM_HEADING = re.compile(rf"(({ITEM_WORDS})(s|\(s\))?|(col|column|v|x|unnamed:)(?=.*\d))?[ _.#-]*\d*", re.I)

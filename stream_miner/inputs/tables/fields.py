@@ -200,11 +200,15 @@ def _is_onehot(table: Table, fields: Fields) -> bool:
 def _starts_with_ids(table: Table, indices: list[int]) -> bool:
     """Whether the first column holds codes and the second words, or two columns run as a long table's do."""
     first, second = table.column(indices[0]), table.column(indices[1])
-    if len(first.values) < 2 or not all(map(_ID_LIKE.fullmatch, first.texts)):
+    if len(first.values) < 2:
         return False
-    is_code = second.spread([bool(_ID_LIKE.fullmatch(text)) for text in second.texts])
-    if is_code.sum() < second.filled().sum() / 2:
-        return len(table) > 2
+    if all(map(_ID_LIKE.fullmatch, first.texts)):
+        is_code = second.spread([bool(_ID_LIKE.fullmatch(text)) for text in second.texts])
+        if is_code.sum() < second.filled().sum() / 2:
+            return len(table) > 2
+    # Ids may be names, but are then never items too.
+    elif len(first.values) < 3 or not set(first.texts).isdisjoint(second.texts):
+        return False
     same_id, same_item = np.diff(first.codes) == 0, np.diff(second.codes) == 0
     in_runs = (
         len(first.values) == len(table) - same_id.sum() and (same_id & ~same_item).sum() >= len(table) / 3

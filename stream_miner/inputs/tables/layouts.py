@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.events import Events
+from stream_miner.inputs.events.arrays import Events, without_placeholders
 from stream_miner.inputs.events.leaves import compound_id
 from stream_miner.inputs.tables import purchases, rows
 from stream_miner.inputs.tables.cells import split_cells
@@ -84,18 +84,14 @@ def _ids(table: Table, fields: Fields, settings: Settings) -> Column:
     parts = [table.column(index).trimmed() for index in fields.ids]
     for part in parts:
         table.check_digits(part.values)
-    if settings.placeholder:
-        parts = [part.respelled(_without_placeholders(part.texts, settings)) for part in parts]
+    if blanks := settings.placeholder:
+        parts = [part.respelled(["" if text in blanks else text for text in part.texts]) for part in parts]
     if len(parts) == 1:
         return parts[0]
     codes, combinations = combine(parts)
     return Column(
         codes, [compound_id(texts) if all(texts) else "" for texts in combinations], is_trimmed=True
     )
-
-
-def _without_placeholders(texts: list[str], settings: Settings) -> list[str]:
-    return ["" if text in settings.placeholder else text for text in texts]
 
 
 def _unnamed_after(table: Table, index: int) -> list[int]:
@@ -130,11 +126,8 @@ def _items(table: Table, fields: Fields, layout: str, quantity: int | None, sett
             fields.others if fields.items is None else [fields.items, *_unnamed_after(table, fields.items)]
         )
         items = _cells(table, indices)
-    table.check_digits((found := items.by_row).names)
-    if settings.placeholder:
-        names = _without_placeholders(found.names, settings)
-        return replace(items, by_row=Baskets.from_codes(found.starts, found.items, names))
-    return items
+    table.check_digits(items.by_row.names)
+    return replace(items, by_row=without_placeholders(items.by_row, settings.placeholder))
 
 
 def _entries(table: Table, index: int, quantity: int | None, name_field: str | None) -> _Items:

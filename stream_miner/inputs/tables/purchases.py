@@ -81,13 +81,7 @@ def cancelling_rows(table: Table, settings: Settings) -> Flags:
 def _holds(table: Table, text: str) -> NDArray[Any]:
     condition = Condition.parse(text)
     column = table.column(required_column(table, condition.field))
-    # A spreadsheet writes TRUE, and pandas True.
-    condition = Condition(condition.field, frozenset(map(_plain, condition.values)), condition.negated)
-    return column.spread([condition.holds(_plain(text)) for text in column.texts])
-
-
-def _plain(text: str) -> str:
-    return text.lower() if text.lower() in ("true", "false") else text
+    return column.spread(list(map(condition.holds, column.texts)))
 
 
 def bought(table: Table, index: int, items: Entries) -> Flags:

@@ -33,7 +33,7 @@ def earliest_times(table: Table, indices: list[int], groups: Groups, settings: S
     if len(indices) > 1:
         codes, combinations = combine([table.column(index) for index in indices])
         column = Column(codes, [" ".join(texts) for texts in combinations])
-    times_us = read_times(column, settings, table.place)
+    times_us = read_times(column, settings.time_format, settings.zone_of(settings.time_field), table.place)
     earliest = groups.reduce(np.minimum, np.where(times_us == NO_TIME, END_OF_TIME, times_us))
     return np.where(earliest == END_OF_TIME, NO_TIME, earliest)
 
@@ -67,7 +67,7 @@ def _versions(table: Table, field: str, settings: Settings) -> Int64s:
     if all(re.fullmatch(r"-?\d{1,12}(\.\d{1,9})?|[1-3]?\d{1,18}", text) for text in column.texts):
         numbers = [as_version(text, field, settings.zone) for text in column.texts]
         return np.array(numbers, np.int64).take(column.codes)
-    return read_times(column, settings, table.place)
+    return read_times(column, settings.time_format, settings.zone_of(field), table.place)
 
 
 def _segments(table: Table, field: str, groups: Groups) -> Baskets:
