@@ -1,11 +1,13 @@
 """What `mine` and `rules` can show, and the options that pick it."""
 
-from collections.abc import Collection, Sequence
+import difflib
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import click
 
 from stream_miner.cli.printing import ITEMSET_COLUMNS, print_groups, rule_columns
+from stream_miner.errors import InputError
 
 RULE_KINDS = ("rules", "substitutes")
 
@@ -23,6 +25,16 @@ only_option = click.option(
     help="Show only rules with this trend; may be repeated.",
 )
 segment_option = click.option("--segment", help="Only this segment.")
+
+
+def check_segment(segment: str | None, known: Iterable[str | None]) -> None:
+    names = [name for name in known if name]
+    if segment is None or segment in names:
+        return
+    if not names:
+        raise InputError(f"there is no basket of segment {segment!r}: --segment-field names the field of segments")
+    (closest,) = difflib.get_close_matches(segment, names, n=1, cutoff=0)
+    raise InputError(f"there is no basket of segment {segment!r}; the closest is {closest!r}")
 
 
 def found_in(result: Any, find: str) -> Any:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from stream_miner.cli.findings import (
     RULE_KINDS,
+    check_segment,
     find_option,
     found_in,
     only_option,
@@ -19,7 +20,6 @@ from stream_miner.cli.findings import (
 from stream_miner.cli.help import SectionedCommand
 from stream_miner.cli.options import FILES, MINING, file_argument, limit_option, output_option, with_settings
 from stream_miner.cli.printing import print_table
-from stream_miner.errors import InputError
 from stream_miner.settings import Settings
 
 if TYPE_CHECKING:
@@ -66,8 +66,7 @@ def mine(
     if find == "substitutes":
         settings = replace(settings, substitutes=True, trend=None)
     whole = mine_batch(batch, settings, find in RULE_KINDS, catalogue)
-    if segment is not None and segment not in whole.segments:
-        raise InputError(f"no basket has segment {segment!r}; --segment-field names the column of segments")
+    check_segment(segment, whole.segments)
     results = [whole, *whole.segments.values()] if segment is None else [whole.segments[segment]]
     if explain:
         _explain(results[0])

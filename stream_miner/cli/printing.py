@@ -3,13 +3,16 @@
 import csv
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 import click
 import msgspec
 
 _TABLE_ROWS = 30
+_TEXT_COLUMNS = ("segment", "antecedent", "consequent", "item", "items", "hash tree")
+# Folded into less than this, names break in the middle of words.
+_NARROWEST_TEXT = 24
 _encode = msgspec.json.Encoder().encode
 _encode_lines = msgspec.json.Encoder().encode_lines
 _TREND_FIELDS = ("baskets", "count", "ratio", "direction")
@@ -134,13 +137,32 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], file: Any 
     from rich.console import Console
     from rich.table import Table
 
-    console = Console(file=file, markup=False, emoji=False, highlight=False)
+    console, rows = Console(file=file, markup=False, emoji=False, highlight=False), list(rows)
     if not console.is_terminal:
         console.width = 10_000
+    if _least_width(header, rows) > console.width:
+        click.echo("\n\n".join(_as_block(header, row) for row in rows), file)
+        return
     table = Table(box=None, pad_edge=False)
     for name in header:
-        is_text = name in ("segment", "antecedent", "consequent", "item", "items", "rule", "hash tree")
+        is_text = name in _TEXT_COLUMNS
         table.add_column(name, justify="left" if is_text else "right", overflow="fold", no_wrap=not is_text)
     for row in rows:
         table.add_row(*row)
     console.print(table)
+
+
+def _least_width(header: Sequence[str], rows: Sequence[Sequence[str]]) -> int:
+    widths = (max(map(len, column)) for column in zip_longest(header, *rows, fillvalue=""))
+    return sum(
+        2 + (min(width, _NARROWEST_TEXT) if name in _TEXT_COLUMNS else width)
+        for name, width in zip(header, widths, strict=True)
+    )
+
+
+def _as_block(header: Sequence[str], row: Sequence[str]) -> str:
+    """For a terminal too narrow for columns: a line for each text, and one for all the figures."""
+    cells = [(name, cell) for name, cell in zip(header, row, strict=False) if cell]
+    texts = (f"{name:<12}{cell}" for name, cell in cells if name in _TEXT_COLUMNS)
+    figures = ", ".join(f"{name} {cell}".strip() for name, cell in cells if name not in _TEXT_COLUMNS)
+    return "\n".join([*texts, figures])

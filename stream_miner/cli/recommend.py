@@ -36,6 +36,8 @@ def recommend(
         log.info("segment %r has no rules; using those of all baskets", segment)
     found = recommender.recommend(items, limit, segment=segment, exclude=settings.exclude, popular=popular)
     log.info("version %d: %d item(s)", recommender.version, len(found))
+    if items and not any(each.rule for each in found):
+        log.info("no rule adds to this cart; items are matched exactly, and never by display name")
     if output == "json":
         print_json(found)
     elif output == "csv":

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from stream_miner.cli.findings import find_option, found_in, only_option, print_findings, segment_option
+from stream_miner.cli.findings import (
+    check_segment,
+    find_option,
+    found_in,
+    only_option,
+    print_findings,
+    segment_option,
+)
 from stream_miner.cli.help import SectionedCommand
 from stream_miner.cli.options import KAFKA, REDIS, limit_option, output_option, with_settings
 from stream_miner.cli.printing import ITEMSET_COLUMNS, Columns, print_record, print_rows, spell
@@ -72,8 +79,7 @@ def _current_rules(settings: Settings, segment: str | None) -> list["NamedRules"
     if snapshot is None:
         log.info(no_window(settings))
         return []
-    if segment not in snapshot.segments:
-        raise InputError(f"the window has no basket of segment {segment!r}")
+    check_segment(segment, snapshot.segments)
     summary = snapshot.segments[segment].summary
     log.info("%s%s", summary, f"; {summary.hint}" if summary.hint else "")
     return [part.rules for name, part in snapshot.segments.items() if segment in (None, name)]

@@ -90,7 +90,10 @@ def tune(settings: Settings, file: Path, seed: int, output: str) -> None:
 
 
 def _advice(picked: "Trial", popularity: float, lead: float) -> str:
-    flags = f"--min-support {_decimal(picked.min_support)} --min-confidence {picked.min_confidence:g}"
+    # A support alone would drop the least count, and a small segment would make rules of a single basket.
+    least_count = min(picked.min_count, Settings().min_count)
+    support, confidence = _decimal(picked.min_support), picked.min_confidence
+    flags = f"--min-support {support} --min-count {least_count} --min-confidence {confidence:g}"
     choice = "Keep the current thresholds" if picked.current else f"Pick {flags}"
     lines = [
         f"{choice}: {picked.rules:,} rules find {picked.hits.mean():.1%} of the hidden items, "

@@ -61,6 +61,21 @@ def test_the_same_bytes_under_any_hash_seed_and_strict_json(jsonl):
     )
 
 
+@pytest.mark.parametrize("columns", [60, 200])
+def test_a_terminal_shows_long_names_whole_whatever_its_width(jsonl, columns):
+    names = ["GREEN REGENCY TEACUP AND SAUCER", "ROUND SNACK BOXES SET OF 4 FRUITS"]
+    terminal = os.environ | {"TTY_COMPATIBLE": "1", "COLUMNS": str(columns)}
+    table = stream_miner("mine", jsonl([names] * 5), env=terminal).stdout
+    assert [table.count(text) for text in (*names, "1.00")] == [2, 2, 2]
+    assert table.count("confidence") == (2 if columns == 60 else 1)
+
+
+def test_a_misspelled_segment_is_told_the_closest(jsonl):
+    path = jsonl([{"items": ["a"], "country": country} for country in ("France", "Germany")])
+    done = stream_miner("mine", path, "--segment-field=country", "--segment=germany", expect=2)
+    assert "the closest is 'Germany'" in done.stderr
+
+
 def test_explain_shows_each_pass(tmp_path):
     (path := tmp_path / "passes.dat").write_text("1 3 4\n2 3 5\n1 2 3 5\n2 5\n")
     lines = stream_miner("mine", path, "--min-count=2", "--explain").stderr.splitlines()

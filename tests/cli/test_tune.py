@@ -43,11 +43,13 @@ def test_a_file_with_no_times_is_split_in_its_order(tmp_path):
     assert "Keep the current thresholds: 20 rules find 100.0%" in done.stderr
 
 
-def test_the_advice_gives_flags_that_mine_those_rules(tmp_path):
+def test_the_advice_gives_flags_that_mine_those_rules_and_none_of_a_single_basket(tmp_path):
     file = write_dat(tmp_path / "pairs.dat", FIFTY * 10)
     advice = stream_miner("tune", file, "--min-support=0.5").stdout.splitlines()[-1]
     flags = advice.removeprefix("Pick ").partition(":")[0].split()
     assert len(json_lines(stream_miner("mine", file, *flags, "--output=json"))) == 20
+    small = write_dat(tmp_path / "small.dat", PAIRS)
+    assert json_lines(stream_miner("mine", small, *flags, "--output=json")) == []
 
 
 def test_later_baskets_are_those_of_later_times_and_teach_nothing(tmp_path):
