@@ -78,16 +78,16 @@ def test_requests_are_read_only_and_limited(site, monkeypatch):
 )
 def test_a_wrong_address_is_refused(wrong):
     with pytest.raises(InputError, match="http must be off or an address"):
-        server.listen(Settings(http=wrong))
+        address.listen(Settings(http=wrong))
 
 
 def test_only_the_default_address_gives_way(monkeypatch, caplog):
-    assert server.listen(Settings(http="off")) is None
-    with server.listen(Settings(http="127.0.0.1:0")) as first:
+    assert address.listen(Settings(http="off")) is None
+    with address.listen(Settings(http="127.0.0.1:0")) as first:
         taken = Settings(http=f"127.0.0.1:{first.getsockname()[1]}")
         with pytest.raises(InputError, match="already in use"):
-            server.listen(taken)
+            address.listen(taken)
         monkeypatch.setattr(address, "_DEFAULT", taken.http)
-        with server.listen(taken) as second:
-            assert server.url_of(first) != server.url_of(second)
-            assert server.url_of(second) in caplog.text
+        with address.listen(taken) as second:
+            assert address.url_of(first) != address.url_of(second)
+            assert address.url_of(second) in caplog.text
