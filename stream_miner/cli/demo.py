@@ -1,9 +1,12 @@
-"""Commands that start servers on this machine: `stack` and `demo`."""
+"""Servers, the daemon, baskets and a subscriber in one command: `demo`."""
 
 import logging
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from threading import Timer
+from threading import Event, Timer
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,31 +14,18 @@ from stream_miner.cli.daemon import run_worker
 from stream_miner.cli.help import SectionedCommand
 from stream_miner.cli.logs import set_up_logs
 from stream_miner.cli.options import FILES, MINING, WINDOWS, output_option, with_settings
-from stream_miner.cli.printing import print_record
 from stream_miner.cli.streams import print_updates, rate_option
 from stream_miner.settings import STREAM_DEFAULTS, Settings, load
 from stream_miner.settings.servers import KAFKA, REDIS, SCHEMA_REGISTRY
+
+if TYPE_CHECKING:
+    from stream_miner.inputs.events import Events
+    from stream_miner.local.stack import Stack
 
 log = logging.getLogger(__name__)
 
 # The demo starts its own servers and feeds them itself, so what describes any others must not reach them.
 _OF_OTHER_SERVERS = (*KAFKA, *REDIS, *SCHEMA_REGISTRY, "input_format", "http")
-
-
-@click.command(cls=SectionedCommand)
-@click.option("--data", type=click.Path(path_type=Path), help="Keep topics and state in this folder.")
-@click.option("--free-ports", is_flag=True, help="Take any free ports, not 9092 and 6379.")
-@output_option
-def stack(data: Path | None, free_ports: bool, output: str) -> None:
-    """Run a local Kafka and Redis on loopback until interrupted."""
-    from stream_miner.local.stack import Stack
-    from stream_miner.service.processes import stop_on_signals
-
-    with Stack(data, free_ports) as servers:
-        stop = stop_on_signals()
-        print_record({"kafka": servers.kafka, "redis": servers.redis}, output)
-        while not stop.wait(0.2):
-            servers.check_alive()
 
 
 @click.command(cls=SectionedCommand)
@@ -54,47 +44,70 @@ def demo(
     output: str,
 ) -> None:
     """Watch live rules from a simulated shop, or a file. Starts its own servers and daemon."""
-    from concurrent.futures import ThreadPoolExecutor
-
     from stream_miner.engine.replay import warm_up
     from stream_miner.inputs.files import read_file
     from stream_miner.local.ports import ANY_PORT, LOOPBACK
     from stream_miner.local.shop import live_checkouts, shop_defaults
     from stream_miner.local.stack import Stack
-    from stream_miner.service.feed import feed, paced
+    from stream_miner.service.feed import paced
     from stream_miner.service.processes import stop_on_signals
 
     events = read_file(file, settings) if file else None
-    defaults = {**STREAM_DEFAULTS, **({} if file else shop_defaults(given))}
-    quiet_logs = partial(set_up_logs, timed=False, level=logging.WARNING)
-    with ThreadPoolExecutor(3) as threads:
-        compiled = threads.submit(warm_up)
+    defaults = shop_defaults(given) if events is None else _file_defaults(given, settings, events)
+    with ThreadPoolExecutor(1) as thread:
+        compiled = thread.submit(warm_up)
         with Stack(free_ports=True) as servers:
             places = {"kafka": servers.kafka, "redis": servers.redis, "http": f"{LOOPBACK}:{ANY_PORT}"}
-            settings = load(given | places, defaults)
+            settings = load(given | places, {**STREAM_DEFAULTS, **defaults})
             compiled.result()
-            log.info("Try: stream-miner rules --redis %s    (Ctrl-C stops the demo)", servers.redis)
-            quiet_logs()
-            for name in (__name__, live_checkouts.__module__):
-                logging.getLogger(name).setLevel(logging.INFO)
             stop = stop_on_signals()
             parts = live_checkouts(stop) if events is None else paced(events, rate, stop)
-            jobs = (
-                threads.submit(run_worker, settings, stop, quiet_logs, partial(log.info, "Live page: %s")),
-                threads.submit(feed, settings, parts),
-            )
-            timer = Timer(seconds or 0, stop.set)
+            _show(settings, servers, parts, stop, seconds, output)
+
+
+def _file_defaults(given: dict[str, object], settings: Settings, events: "Events") -> dict[str, object]:
+    from stream_miner.local.pace import slide_for
+
+    if "slide" in given or (slide := slide_for(events.times_us, settings)) == settings.slide:
+        return {}
+    log.info("Windows slide by %s, since the file covers a long time; --slide sets another step", slide)
+    return {"slide": slide}
+
+
+def _show(
+    settings: Settings,
+    servers: "Stack",
+    parts: Iterator["Events"],
+    stop: Event,
+    seconds: float | None,
+    output: str,
+) -> None:
+    """Prints updates while the daemon and the feed run, until the time is up or anything fails."""
+    from stream_miner.service.feed import feed
+
+    name = "" if settings.name == Settings().name else f" --name {settings.name}"
+    log.info("Try: stream-miner rules --redis %s%s    (Ctrl-C stops the demo)", servers.redis, name)
+    quiet_logs = partial(set_up_logs, timed=False, level=logging.WARNING)
+    quiet_logs()
+    for speaker in (__name__, "stream_miner.local"):
+        logging.getLogger(speaker).setLevel(logging.INFO)
+    timer = Timer(seconds or 0, stop.set)
+    with ThreadPoolExecutor(2) as threads:
+        jobs = (
+            threads.submit(run_worker, settings, stop, quiet_logs, partial(log.info, "Live page: %s")),
+            threads.submit(feed, settings, parts),
+        )
+
+        def stopped() -> bool:
+            servers.check_alive()
+            return stop.is_set() or any(job.done() and job.exception() for job in jobs)
+
+        try:
             if seconds is not None:
                 timer.start()
-
-            def stopped() -> bool:
-                servers.check_alive()
-                return stop.is_set() or any(job.done() and job.exception() for job in jobs)
-
-            try:
-                print_updates(settings, output, stopped)
-            finally:
-                stop.set()
-                timer.cancel()
-                for job in jobs:
-                    job.result()
+            print_updates(settings, output, stopped)
+        finally:
+            stop.set()
+            timer.cancel()
+            for job in jobs:
+                job.result()

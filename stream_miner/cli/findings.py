@@ -32,7 +32,9 @@ def check_segment(segment: str | None, known: Iterable[str | None]) -> None:
     if segment is None or segment in names:
         return
     if not names:
-        raise InputError(f"there is no basket of segment {segment!r}: --segment-field names the field of segments")
+        raise InputError(
+            f"there is no basket of segment {segment!r}: --segment-field names the field of segments"
+        )
     (closest,) = difflib.get_close_matches(segment, names, n=1, cutoff=0)
     raise InputError(f"there is no basket of segment {segment!r}; the closest is {closest!r}")
 

@@ -5,9 +5,13 @@ import subprocess
 from urllib.parse import urlsplit
 
 import httpx
+import numpy as np
+import pytest
 
+from stream_miner.local.pace import slide_for
 from stream_miner.local.redis_server import redis_answers
 from stream_miner.local.shop import Shop, shop_defaults
+from stream_miner.settings import load
 from tests import oracle
 from tests.deployment import COMMAND, stream_miner
 from tests.servers import wait_until
@@ -60,6 +64,15 @@ def test_the_demo_streams_a_file_and_serves_its_rules_whatever_other_servers_are
     with log.open("wb") as stderr:
         command = ["demo", str(path), *fields, f"--config={config}", "--seconds=60"]
         assert until_line(command, is_served, stderr)["count"] == 6
+
+
+@pytest.mark.parametrize(
+    ("days", "window", "slide"),
+    [(1, "7d", "5m"), (14, "7d", "1h"), (365, "7d", "1d"), (365, "6h", "6h"), (365, "1000", "10")],
+)
+def test_a_longer_file_gets_a_longer_slide(days, window, slide):
+    each_minute_us = np.arange(days * 1440) * 60 * 10**6
+    assert str(slide_for(each_minute_us, load({"window": window}))) == slide
 
 
 def test_a_promotion_of_the_shop_comes_and_goes():
