@@ -1,6 +1,7 @@
 """The input topic, read in a consumer group from offsets that the caller keeps."""
 
 import logging
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple, Self
@@ -8,9 +9,9 @@ from typing import Any, NamedTuple, Self
 from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition
 from kafka.errors import KafkaError, OffsetOutOfRangeError
 
-from stream_miner.errors import InputError
+from stream_miner.errors import UnavailableError
 from stream_miner.settings import Settings
-from stream_miner.topics.clients import TIMEOUT_S, close_consumer, consumer, kafka_errors
+from stream_miner.topics.clients import close_consumer, consumer, kafka_errors
 
 log = logging.getLogger(__name__)
 
@@ -26,32 +27,22 @@ class Stretch(NamedTuple):
     lost: bool
 
 
-class _Assignments(ConsumerRebalanceListener):  # type: ignore[misc]
-    """Runs on the client's own thread, so it only holds new partitions until the caller places them."""
+class InputReader(ConsumerRebalanceListener):  # type: ignore[misc]
+    """A rebalance takes every partition away and then deals them anew, on the client's own thread.
 
-    def __init__(self, client: Any) -> None:
-        self._client = client
-        self.offsets: dict[int, int] = {}
+    A new partition stays paused until the caller places it.
+    """
 
-    def on_partitions_revoked(self, revoked: Any) -> None:
-        for partition in revoked:
-            self.offsets.pop(partition.partition, None)
-
-    def on_partitions_assigned(self, assigned: Any) -> None:
-        for partition in assigned:
-            self.offsets.pop(partition.partition, None)
-            self._client.seek(partition, 0)
-            self._client.pause(partition)
-
-
-class InputReader:
     def __init__(self, settings: Settings) -> None:
         self._topic = settings.input_topic
         self._client = consumer(settings, group_id=settings.name, max_partition_fetch_bytes=2 * 2**20)
-        self._assignments = _Assignments(self._client)
+        # Keeps a rebalance out. Nothing may wait for the client's thread while it holds this.
+        self._lock = threading.Lock()
+        self._assigned: set[int] = set()
+        self._offsets: dict[int, int] = {}
         # For a partition with a gap: where its log begins, or 0 if nothing is left to read there.
         self._lost_before: dict[int, int] = {}
-        self._client.subscribe([self._topic], listener=self._assignments)
+        self._client.subscribe([self._topic], listener=self)
 
     def __enter__(self) -> Self:
         return self
@@ -59,26 +50,40 @@ class InputReader:
     def __exit__(self, *_: object) -> None:
         close_consumer(self._client)
 
+    def on_partitions_revoked(self, revoked: Any) -> None:
+        with self._lock:
+            self._assigned, self._offsets = set(), {}
+
+    def on_partitions_assigned(self, assigned: Any) -> None:
+        with self._lock:
+            self._assigned, self._offsets = {found.partition for found in assigned}, {}
+            for found in assigned:
+                self._client.pause(found)
+                self._client.seek(found, 0)
+
     @property
     def offsets(self) -> dict[int, int]:
         """Where the next stretch of each placed partition begins."""
-        return dict(self._assignments.offsets)
+        with self._lock:
+            return dict(self._offsets)
 
     def unplaced(self) -> set[int]:
-        return {found.partition for found in self._client.assignment()} - self.offsets.keys()
+        with self._lock:
+            return self._assigned - self._offsets.keys()
 
     def place(self, partition: int, offset: int) -> None:
         found = TopicPartition(self._topic, partition)
-        if found in self._client.assignment():
-            self._client.seek(found, offset)
-            self._client.resume(found)
-            self._assignments.offsets[partition] = offset
-            self._lost_before.pop(partition, None)
+        with self._lock:
+            if partition in self._assigned:
+                self._client.seek(found, offset)
+                self._client.resume(found)
+                self._offsets[partition] = offset
+                self._lost_before.pop(partition, None)
 
     def hold(self, partition: int, held: bool) -> None:
-        found = TopicPartition(self._topic, partition)
-        if found in self._client.assignment():
-            (self._client.pause if held else self._client.resume)(found)
+        with self._lock:
+            if partition in self._offsets:
+                (self._client.pause if held else self._client.resume)(TopicPartition(self._topic, partition))
 
     @kafka_errors()
     def poll(self) -> list[Stretch]:
@@ -88,13 +93,15 @@ class InputReader:
             self._skip_what_is_gone(error.args[0])
             return []
         stretches = []
-        for partition, first_offset in self.offsets.items():
-            found = TopicPartition(self._topic, partition)
-            position = self._client.position(found, timeout_ms=TIMEOUT_S * 1000)
-            if position is not None and position > max(first_offset, self._lost_before.get(partition, 0)):
-                lost = self._lost_before.pop(partition, None) is not None
-                stretches.append(Stretch(partition, first_offset, position, polled.get(found, []), lost))
-                self._assignments.offsets[partition] = position
+        with self._lock:
+            for partition, first_offset in self._offsets.items():
+                found = TopicPartition(self._topic, partition)
+                # The client's public `position` may wait for its thread.
+                position = self._client._subscription.position(found).offset
+                if position > max(first_offset, self._lost_before.get(partition, 0)):
+                    lost = self._lost_before.pop(partition, None) is not None
+                    stretches.append(Stretch(partition, first_offset, position, polled.get(found, []), lost))
+                    self._offsets[partition] = position
         return stretches
 
     def _skip_what_is_gone(self, wanted: Mapping[Any, int]) -> None:
@@ -102,15 +109,14 @@ class InputReader:
         for found, offset in wanted.items():
             first = firsts[found]
             if offset > ends[found]:
-                raise InputError(
-                    f"{self._topic}/{found.partition} ends at {ends[found]}, but was read up to {offset}: "
-                    "Kafka has lost data; run `stream-miner reset --republish` to go on from what it has"
-                )
-            if offset < first:
-                log.warning("%s/%d: offsets %d to %d were deleted unread", *found, offset, first - 1)
-                self._client.seek(found, first)
-                # The first event that is left says how recent the lost ones can be, so wait for it.
-                self._lost_before[found.partition] = first if first < ends[found] else 0
+                # The topic was made again, or Kafka has lost data. Starting over tells which.
+                raise UnavailableError(f"{self._topic}/{found.partition} no longer reaches offset {offset}")
+            with self._lock:
+                if offset < first and found.partition in self._offsets:
+                    log.warning("%s/%d: offsets %d to %d were deleted unread", *found, offset, first - 1)
+                    self._client.seek(found, first)
+                    # The first event that is left says how recent the lost ones can be, so wait for it.
+                    self._lost_before[found.partition] = first if first < ends[found] else 0
 
     def commit(self, wait: bool = False) -> None:
         """For tools that show lag. Nothing of ours reads these offsets, so a failure does no harm."""
