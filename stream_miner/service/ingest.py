@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from threading import Event
 
@@ -16,7 +16,7 @@ from stream_miner.service.servers import open_servers
 from stream_miner.settings import Settings
 from stream_miner.store.store import Store
 from stream_miner.topics.input import InputReader, Stretch
-from stream_miner.topics.writers import RejectedWriter
+from stream_miner.topics.rejected import RejectedWriter
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +34,7 @@ def ingest(settings: Settings, board: Board, stop: Event, until_idle: bool) -> N
         RejectedWriter(settings) as rejected,
     ):
         worker = _Worker(settings, servers.store, reader, rejected, board)
+        servers.check_input_reaches(worker.stored_offsets(servers.topic.partitions))
         checked_at = 0.0
         while not stop.is_set():
             began = time.monotonic()
@@ -63,8 +64,8 @@ class _Worker:
         self._unreported, self._last_reason = 0, ""
 
     def store_next(self) -> None:
-        for partition in self._reader.unplaced():
-            self._reader.place(partition, self._batches(partition).head().next_offset)
+        for partition, offset in self.stored_offsets(self._reader.unplaced()).items():
+            self._reader.place(partition, offset)
         for stretch in self._reader.poll():
             self._store(stretch)
 
@@ -89,8 +90,11 @@ class _Worker:
                 metrics.LOST, (records[0].offset if records else batch.next_offset) - batch.first_offset
             )
 
+    def stored_offsets(self, partitions: Iterable[int]) -> dict[int, int]:
+        return {partition: self._batches(partition).head().next_offset for partition in partitions}
+
     def has_stored(self, ends: Mapping[int, int]) -> bool:
-        return all(self._batches(partition).head().next_offset >= end for partition, end in ends.items())
+        return all(offset >= ends[partition] for partition, offset in self.stored_offsets(ends).items())
 
     def check_offsets(self, hold_back: bool) -> None:
         """Follow a Redis that went back in time even when no event comes, and keep near the miner."""

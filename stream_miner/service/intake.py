@@ -67,6 +67,7 @@ class Intake:
 
     def catch_up(self, engine: Engine, offsets: Mapping[int, int]) -> bool:
         """Feed a batch from below these offsets for each partition that has one. Says whether any had."""
+        self._describe_when_due(engine)
         wanted = [p for p, offset in offsets.items() if self._cursors[p].offset < offset]
         return sum(self._feed(engine, partition, offsets[partition]) for partition in wanted) > 0
 

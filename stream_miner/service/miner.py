@@ -19,7 +19,7 @@ from stream_miner.service.intake import Intake
 from stream_miner.service.servers import Servers, open_servers
 from stream_miner.settings import Settings
 from stream_miner.times import NO_TIME
-from stream_miner.topics.admin import InputTopic
+from stream_miner.topics.admin import Topic
 from stream_miner.topics.election import Election
 from stream_miner.topics.published import Published
 from stream_miner.topics.publisher import Publisher
@@ -67,12 +67,14 @@ class _Miner:
         published = publisher.take_over(store.current.snapshot(as_written=True))
         self._intake = Intake(settings, servers)
         takeover = self._plan_takeover(settings, published, topic)
+        if takeover.summary:
+            servers.check_input_reaches(takeover.summary.partition_offsets)
         self._last, self._engine = takeover.summary, Engine(settings, topic.partitions, takeover, catalogue)
         self._saved_version = 0
         self._provisional_at = self._tidied_at = 0.0
         log.info("mining %s into %s", settings.input_topic, settings.output_topic)
 
-    def _plan_takeover(self, settings: Settings, published: Published, topic: InputTopic) -> Takeover:
+    def _plan_takeover(self, settings: Settings, published: Published, topic: Topic) -> Takeover:
         last = None if self._republishing else published.summary
         if last and last.miner != settings.name:
             raise InputError(
@@ -92,7 +94,8 @@ class _Miner:
             published.written,
             max(published.version, saved_summary.version if saved_summary else 0),
             last,
-            counts if saved_summary == last else None,
+            # Categories come from a file, which may have changed since they were counted.
+            counts if saved_summary == last and not settings.level else None,
             self._intake.floor_us,
             lost_until_us,
         )
@@ -180,7 +183,8 @@ class _Miner:
             board.add(metrics.CHANGES, sum(getattr(summary, change) for summary in summaries), change)
 
     def _save(self, summary: Summary, update: MinedUpdate) -> None:
-        self._store.current.switch(summary, update.snapshot, update.written, self._engine.counts_of(update))
+        counts, floor_us = self._engine.counts_of(update), self._engine.floor_us
+        self._store.current.switch(summary, update.snapshot, update.written, counts, floor_us)
         self._saved_version = summary.version
 
     def _tidy(self, now: bool = False) -> None:

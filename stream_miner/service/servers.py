@@ -1,19 +1,19 @@
 """What each loop begins with: both servers, the topics, and a claim on the state in Redis."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from stream_miner.errors import UnavailableError
+from stream_miner.errors import InputError, UnavailableError
 from stream_miner.settings import Settings
 from stream_miner.store.store import Store
-from stream_miner.topics.admin import Admin, InputTopic
+from stream_miner.topics.admin import Admin, Topic
 
 
 class Servers(NamedTuple):
     admin: Admin
     store: Store
-    topic: InputTopic
+    topic: Topic
 
     def input_partitions(self) -> list[int]:
         """As they are now. A topic that was made again has other offsets, so the loop must start over."""
@@ -21,6 +21,16 @@ class Servers(NamedTuple):
         if now is None or now.id != self.topic.id:
             raise UnavailableError("the input topic is gone")
         return now.partitions
+
+    def check_input_reaches(self, offsets: Mapping[int, int]) -> None:
+        """For offsets that were read before. A broker that lost acknowledged writes has gone back."""
+        for partition, end in self.admin.input_ends(offsets, committed=False).items():
+            if end < offsets[partition]:
+                self.input_partitions()
+                raise InputError(
+                    f"input partition {partition} ends at {end}, but was read up to {offsets[partition]}: "
+                    "Kafka has lost data; run `stream-miner reset --republish` to go on from what it has"
+                )
 
 
 @contextmanager

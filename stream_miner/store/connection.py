@@ -21,6 +21,7 @@ _TIMEOUTS: dict[str, Any] = {"socket_timeout": 15, "socket_connect_timeout": 5}
 _NO_RETRY: dict[str, Any] = {"retry": Retry(NoBackoff(), 0)}
 _UNAVAILABLE = "Redis is unavailable: "
 _PORT, _SENTINEL_PORT = 6379, 26379
+FOREIGN_KEYS = "Redis holds another program's keys under this name: set another name"
 # Replies that trying again cannot change, and what to do about each.
 _LASTING = {
     "DB index is out of range": "Redis has no database of that number",
@@ -30,7 +31,7 @@ _LASTING = {
     "unknown command": "this server lacks a command of Redis 7; for a Sentinel, use a redis+sentinel:// URL",
     # How Redis 6 answers the daemon's first write.
     "syntax error": "this Redis is too old: use version 7 or newer",
-    "WRONGTYPE": "Redis holds another program's keys under this name: set another name",
+    "WRONGTYPE": FOREIGN_KEYS,
     "ACL failure in script": "Redis refused access: this user may not run a command of our scripts",
     "protocol must be": "protocol in the redis URL must be 2 or 3",
     "Invalid SSL Certificate Requirements": "ssl_cert_reqs in the redis URL must be required or none",

@@ -12,6 +12,7 @@ from stream_miner.errors import InputError
 from stream_miner.mining.baskets import Baskets, starts_of
 from stream_miner.mining.levels import Candidates
 from stream_miner.mining.results import NamedRules, Order
+from stream_miner.store.connection import FOREIGN_KEYS
 from stream_miner.windows.batch import Batch
 from stream_miner.windows.details import ARRAYS, Details
 
@@ -25,8 +26,12 @@ def pack(fields: dict[str, Any]) -> bytes:
 
 
 def unpack(packed: bytes) -> dict[str, Any]:
-    fields: dict[str, Any] = msgpack.unpackb(packed)
-    if (found := fields.pop("format", None)) != FORMAT:
+    try:
+        fields: dict[str, Any] = msgpack.unpackb(packed)
+        found = fields["format"]
+    except (ValueError, TypeError, KeyError):
+        raise InputError(FOREIGN_KEYS) from None
+    if found != FORMAT:
         raise InputError(f"Redis holds state in format {found}, and this release reads {FORMAT}: upgrade it")
     return fields
 

@@ -1,6 +1,7 @@
 """Makes the topics that are missing, checks those that exist, and says where the input ends."""
 
 import logging
+from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 from kafka import IsolationLevel, OffsetSpec, TopicPartition
@@ -27,7 +28,7 @@ _NEVER_CREATED = (
 )
 
 
-class InputTopic(NamedTuple):
+class Topic(NamedTuple):
     id: str
     partitions: list[int]
 
@@ -44,17 +45,16 @@ class Admin:
         self._client.close()
 
     @kafka_errors()
-    def ensure_input(self) -> InputTopic:
+    def ensure_input(self) -> Topic:
         topic, window = self._settings.input_topic, self._settings.window
         # A window by count may reach back any time.
         wanted_ms = 2 * window.size // MILLISECOND_US if window.timed else -1
-        kept_ms = int(self._ensure(topic, -1, {"retention.ms": str(wanted_ms)})["retention.ms"])
-        if 0 <= kept_ms < wanted_ms:
-            kept = Span(kept_ms * MILLISECOND_US)
+        found, configs = self._ensure(topic, -1, {"retention.ms": str(wanted_ms)})
+        if "delete" in configs["cleanup.policy"] and 0 <= int(configs["retention.ms"]) < wanted_ms:
+            kept = Span(int(configs["retention.ms"]) * MILLISECOND_US)
             log.warning("topic %s keeps %s, under twice the window: a rebuild may be incomplete", topic, kept)
-        found = self.input_topic()
-        if found is None:
-            raise UnavailableError(f"topic {topic} was deleted")
+        if "compact" in configs["cleanup.policy"]:
+            log.warning("topic %s is compacted: a rebuild may find only the last event of each key", topic)
         return found
 
     @kafka_errors()
@@ -66,29 +66,30 @@ class Admin:
             settings.summaries_topic: _SUMMARIES_HISTORY_MS,
         }
         for topic, history_ms in histories_ms.items():
-            policy = self._ensure(topic, 1, _COMPACTED | {"min.compaction.lag.ms": str(history_ms)})[
-                "cleanup.policy"
-            ]
-            partitions = len((self._describe(topic) or {}).get("partitions", ()))
+            found, configs = self._ensure(topic, 1, _COMPACTED | {"min.compaction.lag.ms": str(history_ms)})
+            policy, partitions = configs["cleanup.policy"], len(found.partitions)
             if policy != "compact" or partitions != 1:
                 raise InputError(
                     f"topic {topic} has cleanup.policy={policy} and {partitions} partition(s), but needs "
                     "compact and one: delete it so that it is made anew, or set another output_topic"
                 )
 
-    def _ensure(self, topic: str, partitions: int, configs: dict[str, str]) -> dict[str, str]:
-        """The topic's settings, once it exists. -1 partitions leaves their number to the broker."""
+    def _ensure(self, topic: str, partitions: int, configs: dict[str, str]) -> tuple[Topic, dict[str, str]]:
+        """The topic and its settings, once it exists. -1 partitions leaves their number to the broker."""
         if self._describe(topic) is None:
             self._create(topic, partitions, configs)
+        # Any broker may answer, and some hear of a new topic later than others.
+        if (about := self._describe(topic)) is None:
+            raise UnavailableError(f"a broker does not know topic {topic} yet")
         resource = ConfigResource("topic", topic, ["cleanup.policy", "retention.ms"])
         described = self._client.describe_configs([resource], config_filter="all")
         # The client passes over the reply's error code, and gives no settings.
         if not (found := described["topic"][topic]):
-            allowed = (self._describe(topic) or {}).get("authorized_operations")
+            allowed = about.get("authorized_operations")
             if allowed and "DESCRIBE_CONFIGS" not in allowed:
                 raise InputError(f"Kafka refused access: this user needs DescribeConfigs on topic {topic}")
             raise UnavailableError(f"Kafka did not give the settings of topic {topic}")
-        return {name: config["value"] for name, config in found.items()}
+        return _as_topic(about), {name: config["value"] for name, config in found.items()}
 
     def _create(self, topic: str, partitions: int, configs: dict[str, str]) -> None:
         wanted = {topic: {"num_partitions": partitions, "configs": configs}}
@@ -112,29 +113,28 @@ class Admin:
         error = kafka.for_code(described["error_code"])
         if error not in (kafka.NoError, kafka.UnknownTopicOrPartitionError):
             raise error(topic)
-        return described if error is kafka.NoError else None
+        return described if error is kafka.NoError and described["partitions"] else None
 
     @kafka_errors()
     def exists(self, topic: str) -> bool:
         return self._describe(topic) is not None
 
     @kafka_errors()
-    def input_topic(self) -> InputTopic | None:
+    def input_topic(self) -> Topic | None:
         described = self._describe(self._settings.input_topic)
-        if described is None:
-            return None
-        return InputTopic(
-            str(described["topic_id"]), sorted(p["partition_index"] for p in described["partitions"])
-        )
+        return _as_topic(described) if described else None
 
     @kafka_errors()
-    def input_ends(self, partitions: list[int]) -> dict[int, int]:
-        """The offset that a reader of each partition reaches once it has all that is committed."""
+    def input_ends(self, partitions: Iterable[int], committed: bool = True) -> dict[int, int]:
+        """The offset that a reader of each partition reaches once it has all that is there."""
         specs = {
             TopicPartition(self._settings.input_topic, partition): OffsetSpec.LATEST
             for partition in partitions
         }
-        ends = self._client.list_partition_offsets(
-            specs, IsolationLevel.READ_COMMITTED, timeout_ms=TIMEOUT_S * 1000
-        )
+        isolation = IsolationLevel.READ_COMMITTED if committed else IsolationLevel.READ_UNCOMMITTED
+        ends = self._client.list_partition_offsets(specs, isolation, timeout_ms=TIMEOUT_S * 1000)
         return {found.partition: end.offset for found, end in ends.items()}
+
+
+def _as_topic(described: dict[str, Any]) -> Topic:
+    return Topic(str(described["topic_id"]), sorted(p["partition_index"] for p in described["partitions"]))

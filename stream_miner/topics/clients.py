@@ -18,6 +18,8 @@ workarounds.apply()
 TIMEOUT_S = 15
 # The shortest that a broker allows by default. A killed worker holds its partitions this long.
 SESSION_S = 6
+# For the client's request, the topic's batches, or its segments. A batch is split until one record is left.
+TOO_LARGE = (kafka.MessageSizeTooLargeError, kafka.RecordListTooLargeError)
 # Trying again cannot help.
 _MISCONFIGURED = (
     kafka.KafkaConfigurationError,

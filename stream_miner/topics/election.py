@@ -9,7 +9,7 @@ from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssi
 from kafka.errors import InconsistentGroupProtocolError
 from xxhash import xxh3_64_hexdigest
 
-from stream_miner.errors import InputError, StreamMinerError, UnavailableError
+from stream_miner.errors import InputError, UnavailableError
 from stream_miner.settings import Settings
 from stream_miner.settings.inputs import TABLES
 from stream_miner.settings.servers import ServerSettings
@@ -32,7 +32,7 @@ class Election(ConsumerRebalanceListener):  # type: ignore[misc]
             f"another worker mines into {settings.output_topic} under another name or with other settings: "
             "give all the same ones, and stop them all before a change"
         )
-        self._failure: StreamMinerError | None = None
+        self._failure: Exception | None = None
         self._client = consumer(
             settings,
             group_id=f"{settings.output_topic}.miner",
@@ -65,7 +65,7 @@ class Election(ConsumerRebalanceListener):  # type: ignore[misc]
                         if time.monotonic() > patient_until:
                             raise InputError(self._conflict) from None
                         self._closing.wait(0.25)
-        except StreamMinerError as error:
+        except Exception as error:
             self._failure = error
         finally:
             close_consumer(self._client)

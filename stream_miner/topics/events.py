@@ -6,13 +6,13 @@ from itertools import count
 from typing import Any
 
 from kafka import TopicPartition
-from kafka.errors import MessageSizeTooLargeError
 from xxhash import xxh3_64_intdigest
 
 from stream_miner.errors import InputError, UnavailableError
 from stream_miner.settings import Settings
 from stream_miner.topics.clients import (
     TIMEOUT_S,
+    TOO_LARGE,
     close_consumer,
     close_producer,
     confirm,
@@ -38,7 +38,7 @@ def write_events(settings: Settings, parts: Iterable[Iterable[tuple[str, bytes]]
                 sent.append(client.send(topic, event, partition=turn % partitions))
             confirm(client, sent)
             written += len(sent)
-    except MessageSizeTooLargeError:
+    except TOO_LARGE:
         raise InputError(
             f"a basket is larger than topic {topic} or the client's max_request_size allows"
         ) from None

@@ -29,6 +29,8 @@ class Published(NamedTuple):
     written: dict[str | None, WrittenRules]
     # The highest version on the topics, aborted ones too.
     version: int
+    # That of the last update's newest record, unless the rules topic has lost it.
+    last_offset: int | None
 
 
 class _Versioned(msgspec.Struct):
@@ -57,21 +59,10 @@ def _read(
     recent = _recent_summaries(committed, summaries_end)
     summaries = [decode(record.value, Summary) for record in recent]
     last = summaries[-1] if summaries else None
-    after_last = _after(last.last_offset if last else None)
-    # What Redis saved spares reading the topic from its start, which may hold many updates not yet compacted.
-    values: dict[bytes, bytes | Rule | None] = {}
-    first = 0
-    if saved and saved.summary in summaries and after_last <= rules_end:
-        values = {
-            encode_key(RuleKey.of(rule)): rule for part in saved.segments.values() for rule in part.rules
-        }
-        first = _after(saved.summary.last_offset)
-    values |= {record.key: record.value for record in committed.read(committed.rules, first, rules_end)}
-    rules = [
-        value if isinstance(value, Rule) else decode(value, RuleRecord) for value in values.values() if value
-    ]
+    last_offset = last.last_offset if last and _after(last.last_offset) <= rules_end else None
+    rules = _standing_rules(committed, rules_end, saved if saved and saved.summary in summaries else None)
     # Each takeover repairs what was aborted before it, so only what follows the last update matters.
-    aborted = list(everything.read(everything.rules, after_last, rules_end))
+    aborted = list(everything.read(everything.rules, _after(last_offset), rules_end))
     aborted_summaries = everything.read(
         everything.summaries, recent[-1].offset + 1 if recent else 0, summaries_end
     )
@@ -85,7 +76,26 @@ def _read(
         segment: WrittenRules(NamedRules.of(standing[segment], segment), in_doubt[segment])
         for segment in {*standing, *in_doubt}
     }
-    return Published(last, written, version)
+    return Published(last, written, version, last_offset)
+
+
+def _standing_rules(reader: OutputReader, end: int, saved: Snapshot | None) -> list[Rule]:
+    """What Redis saved spares reading from the start, past many updates that are not yet compacted."""
+    values: dict[bytes, bytes | Rule | None] = {}
+    first = 0
+    if saved and (offset := saved.summary.last_offset) is not None and _holds(reader, offset, end):
+        values = {
+            encode_key(RuleKey.of(rule)): rule for part in saved.segments.values() for rule in part.rules
+        }
+        first = offset + 1
+    values |= {record.key: record.value for record in reader.read(reader.rules, first, end)}
+    return [each if isinstance(each, Rule) else decode(each, RuleRecord) for each in values.values() if each]
+
+
+def _holds(reader: OutputReader, offset: int, end: int) -> bool:
+    """A rules topic that was made again has no committed record there."""
+    record = next(reader.read(reader.rules, offset, end), None)
+    return record is not None and record.offset == offset
 
 
 def _recent_summaries(reader: OutputReader, end: int) -> list[Any]:

@@ -16,15 +16,22 @@ from stream_miner.engine.records import (
     summary_key,
 )
 from stream_miner.engine.saved import Snapshot
+from stream_miner.errors import InputError, UnavailableError
 from stream_miner.settings import Settings
-from stream_miner.topics.clients import close_producer, confirm, kafka_errors, producer, within_timeout
+from stream_miner.topics.clients import (
+    TOO_LARGE,
+    close_producer,
+    confirm,
+    kafka_errors,
+    producer,
+    within_timeout,
+)
 from stream_miner.topics.published import Published, read_published
 
 # About one of the client's batches. While a second is waiting, it wakes its sender for every record.
 _RECORDS_A_FLUSH = 1_800
 _SLOWEST_RECORDS_A_SECOND = 2_000
 _BROKERS_LONGEST_TRANSACTION_S = 900
-
 
 _Record = tuple[bytes, bytes | None]
 
@@ -59,7 +66,7 @@ class Publisher:
         """Fence any earlier miner, which also settles its open transaction, and only then read the topics."""
         self._client.init_transactions()
         published = read_published(self._settings, saved)
-        self._last_offset = published.summary.last_offset if published.summary else None
+        self._last_offset = published.last_offset
         return published
 
     @kafka_errors()
@@ -68,7 +75,11 @@ class Publisher:
         self._client.begin_transaction()
         records = chain.from_iterable(self._records(changes, summary) for summary, changes in parts)
         while part := list(islice(records, _RECORDS_A_FLUSH)):
-            self._last_offset = self._write(self._settings.output_topic, part)
+            offset = self._write(self._settings.output_topic, part)
+            # Changes alone would leave a new topic without the rules that stand.
+            if self._last_offset is not None and offset - len(part) < self._last_offset:
+                raise UnavailableError(f"topic {self._settings.output_topic} has lost its rules")
+            self._last_offset = offset
         summaries = [replace(summary, last_offset=self._last_offset, **stamp) for summary, _ in parts]
         keyed: list[_Record] = [(summary_key(each.segment), self._encode(each)) for each in summaries]
         self._write(self._settings.summaries_topic, keyed)
@@ -78,8 +89,15 @@ class Publisher:
     def _write(self, topic: str, records: list[_Record]) -> int:
         """Gives the offset of the last one."""
         send, now_ms = self._client.send, time.time_ns() // 1_000_000
-        sent = [send(topic, value, key, partition=0, timestamp_ms=now_ms) for key, value in records]
-        confirm(self._client, sent)
+        try:
+            sent = [send(topic, value, key, partition=0, timestamp_ms=now_ms) for key, value in records]
+            confirm(self._client, sent)
+        except TOO_LARGE:
+            largest = max(len(key) + len(value or b"") for key, value in records)
+            raise InputError(
+                f"topic {topic} cannot take a record of {largest:,} bytes: raise its max.message.bytes, "
+                "and kafka_option max_request_size, above that"
+            ) from None
         return int(sent[-1].value.offset)
 
     def _records(self, changes: Changes, summary: Summary) -> Iterator[_Record]:

@@ -123,7 +123,8 @@ class _Assembler:
             self._summaries.popleft()
             if summary.segment is not None:
                 self._segments.append(summary)
-            elif last_offset >= self._applied_offset:
+            # Only a first summary can be behind the rules, unless the topics were made again.
+            elif last_offset >= self._applied_offset or self._version:
                 self._apply_before(last_offset + 1)
                 yield self._finish(summary)
 

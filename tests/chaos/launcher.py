@@ -10,7 +10,7 @@ from stream_miner.service import cursor
 from stream_miner.store import batches
 from stream_miner.store.current import Current
 from stream_miner.topics import publisher
-from stream_miner.topics.writers import RejectedWriter
+from stream_miner.topics.rejected import RejectedWriter
 from tests.chaos.traps import Traps
 
 

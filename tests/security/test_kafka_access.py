@@ -14,8 +14,8 @@ from stream_miner.local.ports import ANY_PORT, LOOPBACK, available_ports
 from stream_miner.settings import kafka_options, load
 from stream_miner.topics import clients
 from stream_miner.topics.admin import Admin
+from stream_miner.topics.events import write_events
 from stream_miner.topics.outputs import OutputReader
-from stream_miner.topics.writers import EventWriter
 from tests import audit
 from tests.deployment import Deployment
 from tests.redis_servers import RedisServers
@@ -79,8 +79,7 @@ def test_each_kind_of_client_gets_in(broker, through, listener, given):
         admin.ensure_input()
     # Larger than a TLS record, and than a socket's buffer.
     event = os.urandom(500_000)
-    with EventWriter(settings) as writer:
-        writer.write([event])
+    write_events(settings, [[("", event)]])
     with OutputReader(load(through(listener, given) | {"output_topic": topic})) as reader:
         assert [record.value for record in reader.read(reader.rules, 0, 1)] == [event]
 
@@ -111,10 +110,22 @@ def test_a_refusal_names_its_cause(through, listener, given, cause):
 
 @pytest.mark.parametrize(
     ("listener", "given", "doubt"),
-    [("tls", {}, "may need TLS"), ("open", CA, "may have no TLS"), ("sasl", CA, "may need a login")],
+    [
+        ("tls", {}, "may need TLS"),
+        ("sasl", SCRAM | CLEAR, "may need TLS"),
+        ("open", CA, "may have no TLS"),
+        ("clear", SCRAM, "may have no TLS"),
+        ("sasl", CA, "may need a login"),
+        ("clear", {}, "or a login"),
+    ],
 )
 def test_a_broker_that_only_hangs_up_gets_a_hint(through, listener, given, doubt):
     assert doubt in refused(first_update, kind=UnavailableError, **through(listener, given | BRIEFLY))
+
+
+def test_the_daemon_logs_that_hint(broker, through, shop):
+    daemon = shop.start(**through("tls", BRIEFLY))
+    wait_until(lambda: "it may need TLS (kafka_tls) or a login (kafka_sasl); the miner loop" in daemon.log())
 
 
 def test_the_daemon_ends_on_a_wrong_password(broker, through, servers, tmp_path):

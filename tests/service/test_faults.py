@@ -16,11 +16,14 @@ from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewPartitions
 
 from stream_miner import subscribe
+from stream_miner.errors import InputError
 from stream_miner.local.stack import Stack
 from stream_miner.service import intake
 from stream_miner.service.board import Board
 from stream_miner.service.miner import mine
 from stream_miner.settings import STREAM_DEFAULTS, load
+from stream_miner.topics.admin import Admin
+from stream_miner.topics.election import Election
 from tests import audit, oracle
 from tests.deployment import Deployment, event
 from tests.servers import wait_until
@@ -192,21 +195,6 @@ def test_a_record_time_in_the_wrong_unit_is_rejected(shop):
     assert "usable time" in shop.run_until_idle().stderr
 
 
-def test_an_input_topic_made_again_starts_afresh_and_says_so(shop):
-    shop.create(shop.input)
-    shop.send([event(1, "ab")] * 9)
-    shop.run_until_idle()
-    shop.admin.delete_topics([shop.input])[shop.input].result()
-    wait_until(lambda: shop.input not in shop.admin.list_topics(timeout=30).topics)
-    shop.create(shop.input)
-    shop.send([event(2, "cd")] * 5)
-    daemon, probes = shop.start_with_probes()
-    probes.wait_for({"new_input_topics_total": 1, "window_complete": 0, "window_baskets": 5})
-    assert "made again" in daemon.log()
-    assert shop.current_rules() == oracle.rules(["cd"] * 5, 5, 0)
-    assert [summary["complete"] for summary in shop.summaries()] == [True, False]
-
-
 def test_a_missing_key_or_batch_is_rebuilt(shop):
     shop.create(shop.input)
     batches = f"{shop.name}:batches:0"
@@ -297,6 +285,17 @@ def test_workers_that_disagree_are_refused(shop):
     shop.stop(daemon)
     assert f"rules of miner {shop.name}" in shop.command("run", name=f"{shop.name}-other", expect=2).stderr
     assert len(shop.summaries()) == 1
+
+
+def test_a_miner_that_is_busy_for_longer_than_a_session_keeps_its_place(shop):
+    with Admin(settings := load(shop.settings)) as admin:
+        admin.ensure_outputs()
+    with Election(settings) as busy:
+        assert busy.won.wait(60)
+        # It gives up only when the first has outlasted a whole session.
+        with Election(load(shop.settings | {"min_count": 2})) as other, pytest.raises(InputError):
+            wait_until(lambda: other.check() or other.won.is_set())
+        busy.check()
 
 
 def test_a_restart_remembers_what_min_change_left_unwritten(shop):

@@ -4,11 +4,12 @@ import os
 
 import pytest
 
-from stream_miner.errors import InputError
+from stream_miner.errors import InputError, UnavailableError
 from stream_miner.settings import STREAM_DEFAULTS, load
 from stream_miner.store.store import Store
+from stream_miner.topics.admin import Admin
+from stream_miner.topics.events import write_events
 from stream_miner.topics.publisher import Publisher
-from stream_miner.topics.writers import EventWriter
 from tests import audit
 from tests.service.test_daemon import SMALL, random_events
 
@@ -22,13 +23,43 @@ def test_an_update_gets_through_a_topic_that_takes_small_batches_only(shop):
     assert max(summary["added"] for summary in shop.audit()) > 50
 
 
+@pytest.mark.parametrize(
+    ("topic", "client"), [({"max_message_bytes": 1_500}, {}), ({}, {"kafka_option": "max_request_size=1500"})]
+)
+def test_a_rule_that_is_too_large_is_not_taken_for_an_outage(shop, topic, client):
+    shop.create(shop.input)
+    shop.create(shop.output, cleanup_policy="compact", **topic)
+    shop.send([[os.urandom(500).hex(), os.urandom(500).hex()]] * 5)
+    assert f"topic {shop.output} cannot take a record of 4," in shop.command("run", expect=2, **client).stderr
+    assert not shop.summaries()
+
+
+def test_a_broker_that_has_yet_to_hear_of_a_topic_is_waited_for(shop, monkeypatch):
+    with Admin(load(shop.settings)) as admin:
+        admin.ensure_outputs()
+        describe = admin._describe
+        answers = iter([describe(shop.output), None])
+        monkeypatch.setattr(
+            admin, "_describe", lambda topic: next(answers) if topic == shop.output else describe(topic)
+        )
+        with pytest.raises(UnavailableError, match="does not know topic"):
+            admin.ensure_outputs()
+
+
+@pytest.mark.parametrize(("policy", "warning"), [("delete", "keeps 1h"), ("compact", "is compacted")])
+def test_an_input_that_cannot_rebuild_the_window_is_reported(shop, caplog, policy, warning):
+    shop.create(shop.input, cleanup_policy=policy, retention_ms=3_600_000)
+    with Admin(load(shop.settings)) as admin:
+        admin.ensure_input()
+    (line,) = (record.message for record in caplog.records if record.name.startswith("stream_miner"))
+    assert warning in line
+
+
 def test_a_batch_of_events_is_split_but_one_that_is_too_large_is_refused(shop):
     shop.create(shop.input, max_message_bytes=10_000)
     events = [os.urandom(200) for _ in range(1_000)]
-    with EventWriter(load(shop.settings)) as writer:
-        writer.write(events)
-        with pytest.raises(InputError, match="a basket is larger"):
-            writer.write([os.urandom(20_000)])
+    with pytest.raises(InputError, match="a basket is larger"):
+        write_events(load(shop.settings), [[("", each) for each in events], [("", os.urandom(20_000))]])
     assert [record.value() for record in audit.read_topic(shop.kafka, shop.input)] == events
 
 
@@ -38,7 +69,8 @@ def test_a_transaction_timeout_past_the_brokers_is_not_taken_for_an_outage(shop)
         publisher.take_over(None)
 
 
-def test_another_programs_key_is_not_taken_for_an_outage(shop):
-    shop.redis.lpush(f"{shop.name}:settings", "theirs")
+@pytest.mark.parametrize(("command", "value"), [("LPUSH", "theirs"), ("SET", "theirs"), ("SET", "7")])
+def test_another_programs_key_is_not_taken_for_an_outage(shop, command, value):
+    shop.redis.execute_command(command, f"{shop.name}:settings", value)
     with Store(load(shop.settings)) as store, pytest.raises(InputError, match="another program's keys"):
         store.claim("topic")
