@@ -19,9 +19,12 @@ def measure_takeover():
         _wait_for_baskets(service, _BASKETS)
         standby = workers.start()
         service.wait_until(lambda: "standing by" in workers.log(standby))
-        _time("a standby", service, miner, restart=False)
-        _time("a restarted process", service, standby, restart=True)
+        seconds = [
+            _time("a standby", service, miner, restart=False),
+            _time("a restarted process", service, standby, restart=True),
+        ]
         workers.check_no_traceback()
+    assert max(seconds) <= _TARGET_S
 
 
 def _time(successor, service, miner, restart):
@@ -35,6 +38,7 @@ def _time(successor, service, miner, restart):
     print(
         f"{successor} publishes {seconds:.1f} s after kill -9, on {baskets:,} baskets (target {_TARGET_S} s)"
     )
+    return seconds
 
 
 def _wait_for_baskets(service, baskets):
