@@ -1,8 +1,5 @@
 """The items that are mined, from those that were bought: some left out, with categories, hour and weekday."""
 
-from datetime import UTC
-from zoneinfo import ZoneInfo
-
 import numpy as np
 
 from stream_miner.errors import InputError
@@ -22,7 +19,7 @@ class ItemShaper:
         self._ancestors, self._time_dimensions = catalogue.ancestors, settings.time_dimension
         self._is_excluded = matcher(settings.exclude)
         self._expands = bool(settings.exclude or catalogue.ancestors)
-        self._zone = ZoneInfo(settings.time_zone) if settings.time_zone else UTC
+        self._zone = settings.zone
 
     def shape(self, baskets: Baskets, times_us: Int64s) -> Baskets:
         if self._time_dimensions:

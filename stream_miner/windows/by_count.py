@@ -23,8 +23,8 @@ class CountSchedule(Schedule):
         self._turns_us: Int64s = np.empty(0, np.int64)
         self._let_in_since_close = 0
         self._floor_place = 0
-        # A cancellation brings an older basket back into the window, so some of those are held.
-        self._reach = self._window * (2 if settings.cancel_if else 1)
+        # A cancellation, or a new version with an old time, brings an older basket back into the window.
+        self._reach = self._window * (2 if settings.can_cancel or settings.version_field else 1)
         self._has_filled = False
 
     def add(self, batch: Batch) -> None:

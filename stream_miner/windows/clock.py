@@ -37,7 +37,7 @@ class _Partition:
 
 class Clock:
     def __init__(self, partitions: Iterable[int], stray_us: int) -> None:
-        """An event more than `stray_us` ahead of what follows it is a stray."""
+        """An event more than `stray_us` ahead of what follows it, or of its own arrival, is a stray."""
         self.now_us = NO_TIME
         self._stray_us = stray_us
         self._partitions = {partition: _Partition() for partition in partitions}
@@ -69,9 +69,10 @@ class Clock:
         # Medians have yet to vouch for each partition's last few events. What came after them decides.
         for partition in partitions:
             elsewhere_us = [int(p.recent_us[-1]) for p in partitions if p.arrived_us > partition.arrived_us]
+            arrived_us = [partition.arrived_us] if partition.arrived_us != NO_TIME else []
             recent_us = partition.recent_us.tolist()
             for place, time_us in enumerate(recent_us):
-                following_us = recent_us[place + 1 :] + elsewhere_us
+                following_us = recent_us[place + 1 :] + elsewhere_us + arrived_us
                 if time_us <= max(trusted_us, min(following_us, default=time_us)) + self._stray_us:
                     newest_us = max(newest_us, time_us)
         return newest_us

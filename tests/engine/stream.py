@@ -36,7 +36,7 @@ class Stream:
     def _start(self, takeover):
         self.engine = Engine(self.settings, self.partitions, takeover, self.catalogue)
 
-    def send(self, *events, partition=0, behind=False, details=None):
+    def send(self, *events, partition=0, behind=False, details=None, arrived=10**10):
         """Each event is (time, items) or (time, items, id). Gives the summaries that follow."""
         first = self._offsets[partition]
         self._offsets[partition] += len(events)
@@ -52,7 +52,7 @@ class Stream:
             first,
             first + len(events),
             *columns,
-            arrived_us=len(self.events),
+            arrived_us=arrived * SECOND + len(self.events),
             details=details or Details(),
         )
         self._batches.append(pack_batch(batch))

@@ -100,6 +100,14 @@ def test_strays_that_outlive_their_neighbours_move_nothing_after_a_restart():
     assert windows(stream.summaries[-2:]) == [(220, 260, 8), (220, 280, 9, "?")]
 
 
+def test_a_lone_stray_from_the_future_moves_nothing_however_long_the_silence():
+    stream = Stream(window="10s", slide="10s")
+    stream.send(*at(1, 2, 3, 3000), arrived=4)
+    assert windows(stream.finish()) == [(0, 10, 3, "?")]
+    stream.send(*at(8, 15), arrived=15)
+    assert windows(stream.finish()) == [(0, 10, 4), (0, 20, 5, "?")]
+
+
 def test_a_lone_event_after_a_long_silence_is_no_stray():
     stream = Stream(window="10s", slide="10s")
     stream.send(*at(1, 2, 3, 4, 5, 1000))
