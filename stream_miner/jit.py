@@ -2,9 +2,9 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache, partial
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -47,25 +47,26 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def in_parts(work: Callable[[int, int], Part], steps: NDArray[Any]) -> list[Part]:
-    """Call `work(first, end)` on ranges of equal cost, side by side. `steps[i]` is the cost before unit i."""
+def in_parts(work: Callable[[int, int], Part], steps: NDArray[Any], each: int = 1) -> list[Part]:
+    """Call `work(first, end)` on ranges of equal cost, side by side. Unit i begins at `each * steps[i]`."""
     units, total = len(steps) - 1, int(steps[-1] - steps[0])
-    parts = min(_CORES, total // _STEPS_WORTH_A_THREAD)
+    parts = min(_CORES, each * total // _STEPS_WORTH_A_THREAD)
     if parts < 2:
         return [work(0, units)]
     cuts = np.searchsorted(steps, steps[0] + total * np.arange(1, parts) // parts).tolist()
-    return side_by_side([partial(work, first, end) for first, end in pairwise([0, *cuts, units])], total)
-
-
-def side_by_side(jobs: Sequence[Callable[[], Part]], steps: int) -> list[Part]:
-    """Do jobs that share no data, on several threads if their `steps` in all make that worth while."""
-    if _CORES < 2 or steps < 2 * _STEPS_WORTH_A_THREAD:
-        return [job() for job in jobs]
-    futures = [_threads().submit(job) for job in jobs[1:]]
+    futures = [_threads().submit(work, first, end) for first, end in pairwise([*cuts, units])]
     try:
-        return [jobs[0](), *(future.result() for future in futures)]
+        return [work(0, cuts[0]), *(future.result() for future in futures)]
     finally:
         wait(futures)
+
+
+def begin(job: Callable[[], None], steps: int) -> Callable[[], None]:
+    """Do a job, on another thread if its `steps` make that worth while. Gives a call that waits for it."""
+    if _CORES > 1 and steps >= _STEPS_WORTH_A_THREAD:
+        return _threads().submit(job).result
+    job()
+    return lambda: None
 
 
 @cache

@@ -9,14 +9,23 @@ from collections.abc import Callable
 import numpy as np
 
 from stream_miner.jit import in_parts, kernel
-from stream_miner.mining.baskets import Int32s, Int64s, UInt64s, starts_of
-from stream_miner.mining.bits import GATHERED, LANES, ONE, copy_smaller, popcount, prefetch_baskets
+from stream_miner.mining.baskets import Int32s, Int64s, UInt64s
+from stream_miner.mining.bits import (
+    GATHERED,
+    LANES,
+    ONE,
+    POPULAR,
+    bit_of_each,
+    copy_smaller,
+    popcount,
+    prefetch_baskets,
+)
 from stream_miner.mining.holders import Holders
 from stream_miner.mining.levels import UNCOUNTED, Candidates, Level
 from stream_miner.mining.log import BasketLog
 
 MOST_WORDS = 2**22
-_UNBUILT = -1
+_EVERY_PARTNER = 2**31
 
 
 class PairBitmaps:
@@ -29,77 +38,123 @@ class PairBitmaps:
         self, log: BasketLog, items: Level, pairs: Level, holders: Callable[[Int64s], Holders]
     ) -> None:
         self._log, self._items, self._pairs, self._holders = log, items, pairs, holders
-        self._family_of = np.empty(len(log.names), np.int32)
-        self._family_of[items.last] = np.arange(items.size)
         self._widths = (items.counts.astype(np.int64) + 63) // 64
-        self._sizes = self._widths * np.diff(pairs.starts)
-        self._room = max(min(MOST_WORDS, int(self._sizes.sum())), int(self._sizes.max(initial=0)))
-        self._words = np.empty(self._room, np.uint64)
-        self._first_word = np.full(items.size, _UNBUILT, np.int64)
-        self._used = 0
+        self._sizes = self._widths * (pairs.starts[1:] - pairs.starts[:-1])
+        room = max(min(MOST_WORDS, int(self._sizes.sum())), int(self._sizes.max(initial=0)))
+        self._words, self._used = np.empty(room, np.uint64), 0
+        # By family. Only the pairs with a partner below `_reach` have their bitmaps.
+        self._first_word, self._reach = np.zeros((2, items.size), np.int64)
 
     def count(self, candidates: Candidates) -> None:
-        prefixes = np.empty(len(candidates.prefixes), np.int64)
-        prefixes = prefixes[: _with_uncounted(candidates.starts, candidates.counts, prefixes)]
-        families = self._family_of[candidates.prefixes[prefixes, 0]]
-        firsts = np.flatnonzero(np.diff(families, prepend=-1, append=-1))
-        needed = families[firsts[:-1]]
-        words = starts_of(self._sizes[needed])
+        chosen, families, steps = np.empty((3, len(candidates.prefixes) + 1), np.int64)
+        size = _choose(candidates, self._items.last, self._widths, chosen, families, steps)
         first = 0
-        while first < len(needed):
-            end = int(np.searchsorted(words, words[first] + self._room, "right")) - 1
-            piece = slice(firsts[first], firsts[end])
-            self._build(needed[first:end])
-            self._count(candidates, prefixes[piece], families[piece])
+        while first < size:
+            end = first + self._build(candidates.prefixes, chosen[first:size], families[first:size])
+            self._count(candidates, chosen[first:end], families[first:end], steps[first : end + 1])
+            if end < size:
+                self._reach[:] = self._used = 0
             first = end
 
-    def _build(self, families: Int32s) -> None:
-        missing = families[self._first_word[families] == _UNBUILT]
-        if not len(missing):
-            return
-        if self._used + self._sizes[missing].sum() > self._room:
-            self._first_word[:], self._used, missing = _UNBUILT, 0, families
-        places = self._used + starts_of(self._sizes[missing])
-        self._first_word[missing], self._used = places[:-1], int(places[-1])
+    def _build(self, prefixes: Int32s, chosen: Int64s, families: Int64s) -> int:
+        """Gives how many of the chosen prefixes now have their bitmaps."""
+        missing, steps = np.empty((2, self._items.size + 1), np.int64)
+        layout = self._widths, self._sizes, self._first_word, self._reach, len(self._words), self._used
+        served, size, self._used = _allot(prefixes, chosen, families, *layout, missing, steps)
+        if not size:
+            return served
         log, items = self._log, self._items.last
-        holders = self._holders(items[missing].astype(np.int64))
+        holders = self._holders(items[missing[:size]].astype(np.int64))
+        pairs = items, self._pairs.starts, self._pairs.last, self._first_word, self._reach, self._words
 
         def build(first: int, end: int) -> None:
             gathered, whose = np.empty((2, GATHERED + LANES), np.int32)
-            bits = np.empty(len(log.names), np.uint64)
-            pairs = items, self._pairs.starts, self._pairs.last, self._first_word, self._words
+            bits = np.empty(max(POPULAR, len(log.names)), np.uint64)
             _build(missing[first:end], *pairs, log.starts, log.items, *holders, gathered, whose, bits)
 
-        in_parts(build, starts_of(self._widths[missing]) * 640)
+        in_parts(build, steps[: size + 1])
+        return served
 
-    def _count(self, candidates: Candidates, prefixes: Int64s, families: Int32s) -> None:
+    def _count(self, candidates: Candidates, chosen: Int64s, families: Int64s, steps: Int64s) -> None:
         pairs = self._pairs.starts, self._pairs.last, self._widths, self._first_word, self._words
+        widest = int(self._widths[families].max(initial=0))
 
         def count(first: int, end: int) -> None:
-            shared = np.empty(
-                (candidates.length, self._widths[families[first:end]].max(initial=0)), np.uint64
+            shared, place_of = (
+                np.empty((candidates.length, widest), np.uint64),
+                np.empty(len(self._log.names), np.int64),
             )
-            place_of = np.empty(len(self._family_of), np.int64)
-            _count(prefixes[first:end], families[first:end], candidates, *pairs, place_of, shared)
+            _count(chosen[first:end], families[first:end], candidates, *pairs, place_of, shared)
 
-        extensions = candidates.starts[prefixes + 1] - candidates.starts[prefixes]
-        in_parts(count, starts_of((extensions + 2) * (4 + self._widths[families] // 4)))
+        in_parts(count, steps)
 
 
 @kernel
-def _with_uncounted(starts: Int64s, counts: Int32s, prefixes: Int64s) -> int:
-    size = prefix = 0
+def _choose(
+    candidates: Candidates, frequent: Int32s, widths: Int64s, chosen: Int64s, families: Int64s, steps: Int64s
+) -> int:
+    """List the prefixes that have an uncounted candidate, each with its family and the cost before it."""
+    prefixes, starts, _, counts = candidates
+    size = family = steps[0] = 0
+    # The first uncounted candidate that is not yet behind.
     at = np.uint64(0)
-    while at < len(counts):
-        if counts[at] == UNCOUNTED:
-            while starts[prefix + 1] <= at:
-                prefix += 1
-            prefixes[size] = prefix
-            size += 1
-            at = np.uint64(starts[prefix + 1])
-        else:
+    for prefix in range(len(prefixes)):
+        first, end = starts[prefix], starts[prefix + 1]
+        while at < len(counts) and counts[at] != UNCOUNTED:
             at += ONE
+        while frequent[np.uint64(family)] < prefixes[prefix, 0]:
+            family += 1
+        # Written first and kept or not afterwards: on dense data a branch here is a coin toss.
+        chosen[np.uint64(size)], families[np.uint64(size)] = prefix, family
+        steps[np.uint64(size + 1)] = steps[np.uint64(size)] + (end - first + 2) * (
+            4 + (widths[np.uint64(family)] >> 2)
+        )
+        size += int(at < np.uint64(end))
+        at = max(at, np.uint64(end))
     return size
+
+
+@kernel
+def _allot(
+    prefixes: Int32s,
+    chosen: Int64s,
+    families: Int64s,
+    widths: Int64s,
+    sizes: Int64s,
+    first_word: Int64s,
+    reach: Int64s,
+    room: int,
+    used: int,
+    missing: Int64s,
+    steps: Int64s,
+) -> tuple[int, int, int]:
+    """Give families words while there is room. Gives how many prefixes are served and families missing."""
+    size = steps[0] = 0
+    for at, family in enumerate(families):
+        if not reach[family]:
+            if used + sizes[family] > room:
+                return at, size, used
+            first_word[family] = used
+            used += sizes[family]
+        if prefixes[chosen[at], 1] >= reach[family]:
+            reach[family] = POPULAR if prefixes[chosen[at], 1] < POPULAR else _EVERY_PARTNER
+            size += int(not size or missing[size - 1] != family)
+            missing[size - 1] = family
+            steps[size] = steps[size - 1] + widths[family] * (300 if reach[family] == POPULAR else 1000)
+    return len(families), size, used
+
+
+@kernel
+def _build_from_flags(rows: Int32s, partners: Int32s, flags: UInt64s, words: UInt64s, bits: UInt64s) -> None:
+    """A row's flags say which popular items it holds, so its basket need not be read."""
+    width = (len(rows) + 63) // 64
+    for word in range(width):
+        holders = rows[64 * word : 64 * word + 64]
+        for holder in range(len(holders)):
+            bits[holder] = flags[np.uint32(holders[holder])]
+        bits[len(holders) : 64] = 0
+        for place, partner in enumerate(partners):
+            words[place * width + word] = bit_of_each(bits, partner)
 
 
 @kernel
@@ -111,17 +166,19 @@ def _note(items: Int32s, whose: Int32s, bits: UInt64s) -> int:
 
 @kernel
 def _build(
-    families: Int32s,
+    families: Int64s,
     frequent: Int32s,
     pair_starts: Int64s,
     pair_last: Int32s,
     first_word: Int64s,
+    reach: Int64s,
     words: UInt64s,
     starts: Int64s,
     items: Int32s,
     first_holder: Int64s,
     item_counts: Int64s,
     holders: Int32s,
+    flags: UInt64s,
     gathered: Int32s,
     whose: Int32s,
     bits: UInt64s,
@@ -130,6 +187,12 @@ def _build(
     for family in families:
         item, partners = frequent[family], pair_last[pair_starts[family] : pair_starts[family + 1]]
         rows = holders[first_holder[item] : first_holder[item] + item_counts[item]]
+        if reach[family] == POPULAR:
+            while partners[-1] >= POPULAR:
+                partners = partners[:-1]
+            if len(flags):
+                _build_from_flags(rows, partners, flags, words[first_word[family] :], bits)
+                continue
         width, highest = (len(rows) + 63) // 64, partners[-1]
         for partner in partners:
             bits[partner] = 0
@@ -159,7 +222,7 @@ def _build(
 @kernel
 def _count(
     chosen: Int64s,
-    families: Int32s,
+    families: Int64s,
     candidates: Candidates,
     pair_starts: Int64s,
     pair_last: Int32s,

@@ -7,6 +7,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, overload
+from numpy.typing import NDArray
 
 from stream_miner.jit import kernel
 from stream_miner.mining.baskets import Int32s, Int64s, UInt64s
@@ -17,10 +18,18 @@ POPULAR = 64
 LANES = 16
 # How many items `copy_smaller` gathers before they are used.
 GATHERED = 2048
+# A pair and its count in one integer: the higher number, the lower one, and the count.
+COUNT_BITS, FIRST_SHIFT = 23, 43
+COUNT_MASK, PAIRED_MASK = (1 << COUNT_BITS) - 1, (1 << FIRST_SHIFT - COUNT_BITS) - 1
 
 
 def popcount(word: np.uint64) -> int:
     return int(word).bit_count()
+
+
+def bit_of_each(words: UInt64s, bit: int) -> np.uint64:
+    """A word made of this bit of each of the first 64 words."""
+    return np.uint64(sum((word >> int(bit) & 1) << place for place, word in enumerate(words[:64].tolist())))
 
 
 def count_smaller(values: Int32s, first: int, limit: int) -> int:
@@ -39,7 +48,12 @@ def copy_smaller(values: Int32s, first: int, limit: int, out: Int32s, size: int)
     return int(np.argmax(np.append(lanes >= limit, True)))
 
 
-def prefetch(array: Int64s | Int32s, index: int) -> None:
+def copy_plus(values: Int32s, first: int, shift: int, out: Int32s, size: int) -> None:
+    """Copy `LANES` values to `out[size:]`, each with `shift` added."""
+    out[size : size + LANES] = values[first : first + LANES] + np.int32(shift)
+
+
+def prefetch(array: NDArray[Any], index: int) -> None:
     """Ask for `array[index]` early. Only compiled code has a way to."""
 
 
@@ -51,15 +65,30 @@ def _ctpop(context: Any, word: Any) -> Any:
 _VECTOR, _INT64 = ir.VectorType(ir.IntType(32), LANES), ir.IntType(64)
 
 
-def _lanes_at(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+def _lanes_at(context: Any, builder: Any, kind: Any, array: Any, index: Any, vector: Any = _VECTOR) -> Any:
     address = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
-    return builder.bitcast(address, _VECTOR.as_pointer())
+    return builder.bitcast(address, vector.as_pointer())
+
+
+def _in_every_lane(builder: Any, value: Any, lanes: int = LANES) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, _VECTOR.element(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_VECTOR.element, lanes)(None))
 
 
 def _flag_smaller(builder: Any, lanes: Any, limit: Any) -> Any:
-    limits = builder.insert_element(_VECTOR(None), limit, _VECTOR.element(0))
-    smaller = builder.icmp_signed("<", lanes, builder.shuffle_vector(limits, limits, _VECTOR(None)))
+    smaller = builder.icmp_signed("<", lanes, _in_every_lane(builder, limit))
     return builder.zext(builder.bitcast(smaller, ir.IntType(LANES)), _INT64)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _bit_of_each(context: Any, words: Any, bit: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(_INT64, 64)
+        lanes = builder.load(_lanes_at(context, builder, words, args[0], _INT64(0), vector), align=8)
+        masked = builder.and_(lanes, _in_every_lane(builder, builder.shl(_INT64(1), args[1]), 64))
+        return builder.bitcast(builder.icmp_unsigned("!=", masked, vector(None)), _INT64)
+
+    return types.uint64(words, types.int64), build
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -82,6 +111,16 @@ def _copy_smaller(context: Any, values: Any, first: Any, limit: Any, out: Any, s
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def _copy_plus(context: Any, values: Any, first: Any, shift: Any, out: Any, size: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        lanes = builder.load(_lanes_at(context, builder, values, args[0], args[1]), align=4)
+        shifted = builder.add(lanes, _in_every_lane(builder, args[2]))
+        builder.store(shifted, _lanes_at(context, builder, out, args[3], args[4]), align=4)
+
+    return types.void(values, types.int64, types.int32, out, types.int64), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def _prefetch(context: Any, array: Any, index: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
@@ -96,8 +135,10 @@ def _prefetch(context: Any, array: Any, index: Any) -> Any:
 
 _compiled_as = partial(overload, jit_options={"_nrt": False}, strict=False)
 _compiled_as(popcount)(lambda *_: lambda word: _ctpop(word))
+_compiled_as(bit_of_each)(lambda *_: lambda words, bit: _bit_of_each(words, bit))
 _compiled_as(count_smaller)(lambda *_: lambda a, b, c: _count_smaller(a, b, c))
 _compiled_as(copy_smaller)(lambda *_: lambda a, b, c, d, e: _copy_smaller(a, b, c, d, e))
+_compiled_as(copy_plus)(lambda *_: lambda a, b, c, d, e: _copy_plus(a, b, c, d, e))
 _compiled_as(prefetch)(lambda *_: lambda array, index: _prefetch(array, index))
 
 

@@ -1,5 +1,7 @@
 """From one pass to the next: join and prune, take over known counts, and keep what is frequent."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from stream_miner.jit import in_parts, kernel
@@ -28,19 +30,24 @@ def count_joined(level: Level) -> int:
 
 
 def join_and_prune(level: Level, limit: int) -> Candidates:
-    """The joined itemsets whose subsets are all frequent. Takes memory for no more than `limit`."""
+    """The joined itemsets whose subsets are all frequent. No thread takes memory for more than `limit`."""
     highest_item = int(level.last.max(initial=0))
     starts = np.zeros(level.size + 1, np.int64)
-    # The kernel checks the limit between prefixes, and one prefix has at most `highest_item` extensions.
-    last = np.empty(min(limit, count_joined(level)) + highest_item + 1, np.int32)
-    sibling_of = np.full(highest_item + 1, -1, np.int32)
-    size = _join_and_prune(
-        level.subsets, level.starts, level.popular, level.last, limit, sibling_of, starts, last
-    )
-    if size > limit:
+
+    def join(first: int, end: int) -> tuple[int, Int32s]:
+        parents = level.starts[first : end + 1]
+        # The kernel checks the limit between prefixes, and one prefix has at most `highest_item` extensions.
+        last = np.empty(min(limit, _count_joined(parents)) + highest_item + 1, np.int32)
+        sibling_of = np.full(highest_item + 1, -1, np.int32)
+        links = level.subsets, level.starts, level.popular, level.last
+        return parents[-1], last[: _join_and_prune(first, end, *links, limit, sibling_of, starts, last)]
+
+    parts = in_parts(join, level.starts, each=3 * level.length)
+    if sum(len(last) for _, last in parts) > limit:
         raise OverBudgetError("max_candidates")
-    last.resize(size, refcheck=False)
-    return Candidates.uncounted(level.rows, starts, last)
+    for (first_row, _), (end_row, _) in pairwise(parts):
+        starts[first_row + 1 : end_row + 1] += starts[first_row]
+    return Candidates.uncounted(level.rows, starts, np.concatenate([last for _, last in parts]))
 
 
 def carry(counted: Candidates, candidates: Candidates) -> int:
@@ -59,7 +66,7 @@ def keep_frequent(candidates: Candidates, below: Level, min_count: int) -> Level
         np.empty((size, candidates.length), np.int32),
     )
     level = Level(rows, counts[:size], subsets, starts, np.empty(below.size, np.uint64), last[:size])
-    in_parts(lambda first, end: _link(first, end, *below, *level), level.starts * (4 * level.length))
+    in_parts(lambda first, end: _link(first, end, *below, *level), level.starts, each=4 * level.length)
     return level
 
 
@@ -90,6 +97,8 @@ def _count_joined(starts: Int64s) -> int:
 
 @kernel
 def _join_and_prune(
+    first_parent: int,
+    end_parent: int,
     subsets: Int32s,
     starts: Int64s,
     popular: UInt64s,
@@ -101,7 +110,7 @@ def _join_and_prune(
 ) -> int:
     """An item extends an itemset when it extends each of its subsets: one is the join, the rest the prune."""
     length, size = subsets.shape[1], 0
-    for parent in range(len(popular)):
+    for parent in range(first_parent, end_parent):
         for item in last[starts[parent] + popcount(popular[parent]) : starts[parent + 1]]:
             sibling_of[item] = parent
         for row in range(starts[parent], starts[parent + 1]):

@@ -1,12 +1,13 @@
 """The counts of one window, kept exact as it moves: only what enters and leaves is counted."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from stream_miner.jit import side_by_side
+from stream_miner.jit import begin
 from stream_miner.mining import holders
 from stream_miner.mining.baskets import Flags, Int32s, Int64s
 from stream_miner.mining.candidates import carry, first_level
@@ -45,6 +46,7 @@ class WindowCounts:
         # The items that have been frequent since counts were last forgotten; no candidate has any other.
         self._tracked = Column(np.bool_)
         self._names_when_numbered = 0
+        self.wait_for_trees: Callable[[], None] = lambda: None
         self._forget()
 
     def _forget(self) -> None:
@@ -66,6 +68,7 @@ class WindowCounts:
 
     def move_to(self, inside: Flags, min_count: int) -> None:
         """Make these rows the window. `min_count` is about where it will be mined."""
+        self.wait_for_trees()
         log = self.log
         self.moves += 1
         self._inside.extend(len(log) - len(self._inside), False)
@@ -74,8 +77,8 @@ class WindowCounts:
         changed = np.flatnonzero(inside != self.inside)
         enters = inside[changed]
         # Leaving comes first, so that no count on the way exceeds both windows'.
-        moves = [(changed[~enters], -1), (changed[enters], 1)]
-        for rows, sign in moves:
+        leaving, entering = changed[~enters], changed[enters]
+        for rows, sign in ((leaving, -1), (entering, 1)):
             log.count_items(rows, sign, self.item_counts)
             self.baskets += sign * len(rows)
         self.inside[:] = inside
@@ -85,34 +88,42 @@ class WindowCounts:
         elif len(changed) > RECOUNT_SHARE * self.baskets or self._tracks_too_many(min_count):
             self._forget()
         else:
-            self._slide(moves)
+            self._slide(leaving, entering)
 
-    def _slide(self, moves: list[tuple[Int64s, int]]) -> None:
+    def _slide(self, leaving: Int64s, entering: Int64s) -> None:
         self._sliding = True
         self._carried = {length: carried for length, carried in self._carried.items() if carried.used}
-        tracked = self._tracked.values
-        if not PairTable.can_hold(self.item_counts):
+        if self._pairs and (self._pairs.is_outgrown or not PairTable.can_hold(self.item_counts)):
             self._pairs = None
-        moved = [(self.log.select(rows, tracked), sign) for rows, sign in moves]
+        steps = 500 * (len(leaving) + len(entering))
+        # New candidates will need the index. It reads the log, and so must be done before this returns.
+        wait_for_index = begin(self._index.index_new_rows, steps)
+        try:
+            self._begin_trees(leaving, entering, steps)
+            with self._unless_pairs_overflow():
+                if self._pairs:
+                    self._pairs.add(leaving, -1)
+                    self._pairs.add(entering, 1)
+        finally:
+            wait_for_index()
+
+    def _begin_trees(self, leaving: Int64s, entering: Int64s, steps: int) -> None:
+        """Nothing needs their counts before pass 3."""
+        tracked, trees = self._tracked.values, [carried.tree for carried in self._carried.values()]
+        baskets, items = self.log.select(np.concatenate([leaving, entering]), tracked), len(tracked)
+        for carried in self._carried.values():
+            carried.used = False
 
         def through_trees() -> None:
-            for carried in self._carried.values():
-                carried.used = False
-                for baskets, sign in moved:
-                    carried.tree.add(*baskets, sign, len(tracked))
-            # New candidates will need this, and the pair table is the longer job.
-            self._index.index_new_rows()
+            for tree in trees:
+                tree.add(*baskets, items, leaving=len(leaving))
 
-        def into_pair_table() -> None:
-            for baskets, sign in moved:
-                self._add_pairs(baskets, sign, tracked)
+        self.wait_for_trees = begin(through_trees, steps * len(trees))
 
-        side_by_side([into_pair_table, through_trees], steps=sum(100 * len(items) for (_, items), _ in moved))
-
-    def _add_pairs(self, baskets: tuple[Int64s, Int32s], sign: int, touching: Flags) -> None:
+    @contextmanager
+    def _unless_pairs_overflow(self) -> Iterator[None]:
         try:
-            if self._pairs:
-                self._pairs.add(*baskets, sign, touching)
+            yield
         except TableFullError:
             self._pairs, self._pairs_seen = None, self._most_pairs
 
@@ -141,7 +152,8 @@ class WindowCounts:
         """Follow the log in dropping rows, none of which is inside."""
         self.moves += 1
         self._inside.keep(rows[: len(self._inside)])
-        self._index, self._scanned = HolderIndex(self.log), None
+        self._index.keep(rows)
+        self.release_scan()
 
     def track(self, frequent: Flags) -> None:
         """Carry counts for these items from now on."""
@@ -150,17 +162,19 @@ class WindowCounts:
         tracked |= new
         if self._pairs and new.any():
             items = np.flatnonzero(new)
-            rows = np.unique(self._index.find(items, self.inside, self.item_counts).rows).astype(np.int64)
-            self._add_pairs(self.log.select(rows, tracked), 1, new)
+            rows = np.sort(self._index.find(items, self.inside, self.item_counts).rows).astype(np.int64)
+            rows = rows[np.append(True, rows[1:] != rows[:-1])]
+            with self._unless_pairs_overflow():
+                self._pairs.seat(items, rows)
 
     def carried_pairs(self) -> PairTable | None:
         """The table of all pairs of tracked items, if the window is sliding and they fit."""
         fits = 2 * self._pairs_seen < self._most_pairs and PairTable.can_hold(self.item_counts)
         if self._pairs is None and self._sliding and fits:
-            self._pairs, tracked = PairTable(self._most_pairs), self._tracked.values
             rows = np.flatnonzero(self.inside)
-            for part in np.array_split(rows, len(rows) // 100_000 + 1):
-                self._add_pairs(self.log.select(part, tracked), 1, tracked)
+            self._pairs = PairTable(self.log, rows, self._most_pairs)
+            with self._unless_pairs_overflow():
+                self._pairs.seat(np.flatnonzero(self._tracked.values), rows)
         return self._pairs
 
     def count_pairs(
@@ -169,7 +183,7 @@ class WindowCounts:
         """Pairs from scratch, as `pairs.count_pairs` gives them."""
         if self._scanned is None or (frequent > self._scanned[0]).any():
             self.release_scan()
-            self._scanned = frequent, holders.scan(self.log, 0, self.inside, self.item_counts, frequent)
+            self._scanned = frequent, holders.scan(self.log, self.inside, self.item_counts, frequent)
         self._pairs_seen = limit
         pairs, self._pairs_seen = count_pairs(self.log, self._scanned[1], items, min_count, limit)
         return pairs, self._pairs_seen
@@ -177,14 +191,14 @@ class WindowCounts:
     def seen_pairs(self, wanted: Flags, limit: int) -> Candidates:
         """Every pair of these items that some basket holds, counted afresh."""
         items = first_level(np.flatnonzero(wanted), self.item_counts[wanted])
-        found = holders.scan(self.log, 0, self.inside, self.item_counts, wanted)
+        found = holders.scan(self.log, self.inside, self.item_counts, wanted)
         return count_pairs(self.log, found, items, 1, limit)[0]
 
     def of_pairs(self, items: Int32s, others: Int32s, limit: int) -> Int64s:
         """The counts of these pairs of tracked items, be they frequent or not."""
-        keys = np.maximum(items, others).astype(np.int64) << 32 | np.minimum(items, others)
         if self._pairs:
-            return self._pairs.counts_of(keys)
+            return self._pairs.counts_of(items, others)
+        keys = np.maximum(items, others).astype(np.int64) << 32 | np.minimum(items, others)
         wanted = np.zeros(len(self.item_counts), np.bool_)
         wanted[items] = wanted[others] = True
         seen = self.seen_pairs(wanted, limit)
@@ -203,6 +217,7 @@ class WindowCounts:
 
     def recall(self, candidates: Candidates) -> int:
         """Fill in the counts that were carried. Gives how many candidates are left uncounted."""
+        self.wait_for_trees()
         carried = self._carried.get(candidates.length)
         if carried is None:
             return candidates.size

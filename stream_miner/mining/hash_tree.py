@@ -31,9 +31,9 @@ class TreeShape(NamedTuple):
 class HashTree:
     def __init__(self, candidates: Candidates, leaf_size: int = LEAF_SIZE) -> None:
         self.candidates = candidates
-        self._extended = np.flatnonzero(np.diff(candidates.starts))
-        self._prefixes = candidates.prefixes[self._extended]
-        self._starts = np.append(candidates.starts[self._extended], candidates.size)
+        prefixes, starts = np.empty(candidates.prefixes.shape, np.int32), np.empty_like(candidates.starts)
+        extended = _only_extended(candidates.prefixes, candidates.starts, prefixes, starts)
+        self._prefixes, self._starts = prefixes[:extended], starts[: extended + 1]
         most_nodes = self._prefixes.size + 1
         self._nodes = np.empty((most_nodes, 5), np.int32)
         self._buckets = np.empty((2 * _BUCKETS_A_CHILD * most_nodes, 2), np.int32)
@@ -45,8 +45,8 @@ class HashTree:
         leaves = np.count_nonzero(self._nodes[:, _BUCKETS] == 0)
         return TreeShape(int(self._nodes[-1, _DEPTH]), len(self._nodes), int(leaves))
 
-    def add(self, starts: Int64s, items: Int32s, sign: int, item_limit: int) -> None:
-        """Add `sign` to each candidate's count for each of these baskets that holds it.
+    def add(self, starts: Int64s, items: Int32s, item_limit: int, leaving: int = 0) -> None:
+        """Count these baskets for the candidates that they hold: the first `leaving` out, and the rest in.
 
         The baskets' items ascend, and no item of a basket or a candidate reaches `item_limit`.
         """
@@ -54,7 +54,7 @@ class HashTree:
         path = np.empty((self.candidates.length, 2), np.int64)
         last, counts = self.candidates.last, self.candidates.counts
         tree = self._nodes, self._buckets, self._prefixes, self._starts, last, counts
-        _add(*tree, starts, items, sign, in_basket, path)
+        _add(*tree, starts, items, leaving, in_basket, path)
 
 
 def count_uncounted(candidates: Candidates, baskets: tuple[Int64s, Int32s], item_limit: int) -> TreeShape:
@@ -62,9 +62,21 @@ def count_uncounted(candidates: Candidates, baskets: tuple[Int64s, Int32s], item
     new = np.flatnonzero(candidates.counts == UNCOUNTED)
     candidates.counts[new] = 0
     tree = HashTree(candidates.only(new))
-    tree.add(*baskets, 1, item_limit)
+    tree.add(*baskets, item_limit)
     candidates.counts[new] = tree.candidates.counts
     return tree.shape
+
+
+@kernel
+def _only_extended(prefixes: Int32s, starts: Int64s, kept: Int32s, kept_starts: Int64s) -> int:
+    size = 0
+    for prefix in range(len(prefixes)):
+        for at in range(prefixes.shape[1]):
+            kept[np.uint64(size), at] = prefixes[prefix, at]
+        kept_starts[np.uint64(size)] = starts[prefix]
+        size += int(starts[prefix + 1] > starts[prefix])
+    kept_starts[size] = starts[-1]
+    return size
 
 
 @kernel
@@ -148,7 +160,7 @@ def _add(
     counts: Int32s,
     basket_starts: Int64s,
     items: Int32s,
-    sign: int,
+    leaving: int,
     in_basket: Int32s,
     path: Int64s,
 ) -> None:
@@ -157,6 +169,7 @@ def _add(
         basket = items[basket_starts[row] : basket_starts[row + 1]]
         if len(basket) < length:
             continue
+        sign = -1 if row < leaving else 1
         for item in basket:
             in_basket[np.uint32(item)] = sign
         # Depth first, from the basket's rarest item. `unused` items are left, and `path` is the way back.

@@ -86,7 +86,8 @@ class BasketLog:
                 lambda first, end: _sort_short(
                     starts[first : end + 1], items, numbers, target, np.empty(_LONG_BASKET + LANES, np.int32)
                 ),
-                starts * 4,
+                starts,
+                each=4,
             )
         )
         for row in long_rows.tolist():

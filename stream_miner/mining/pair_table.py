@@ -1,24 +1,42 @@
-"""Pass 2 on a slide: the count of every pair seen, carried from window to window.
+"""Pass 2 on a slide: the count of every pair of tracked items, carried from window to window.
 
-Pairs of popular items, most of which do occur, lie in a triangular array, and the rest in a hash table.
-An entry packs the two items and the count into one integer, so an update touches one cache line and
-sorting entries sorts pairs. Pairs are noted as they rise to a floor, which spares a scan.
+Items take seats in the order in which they come. A triangular array holds the lowest byte of each pair's
+count, which keeps it small enough for the cache and needs no keys. A hash table holds what overflows a
+byte, and the pairs whose seats lie past the triangle. Pairs are noted as they rise to a floor, which spares
+a scan.
 """
 
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_miner.jit import kernel
 from stream_miner.mining.baskets import Flags, Int32s, Int64s
-from stream_miner.mining.bits import prefetch
+from stream_miner.mining.bits import (
+    COUNT_BITS,
+    COUNT_MASK,
+    FIRST_SHIFT,
+    GATHERED,
+    LANES,
+    PAIRED_MASK,
+    copy_plus,
+    prefetch,
+)
+from stream_miner.mining.column import Column
 from stream_miner.mining.levels import Candidates, Level
+from stream_miner.mining.log import BasketLog
+from stream_miner.mining.pair_hash import PairHash
 
-_ITEM_BITS, _COUNT_BITS = 20, 23
-_ITEM_MASK, _COUNT_MASK = (1 << _ITEM_BITS) - 1, (1 << _COUNT_BITS) - 1
-_RARER_SHIFT = _ITEM_BITS + _COUNT_BITS
+Bytes = NDArray[np.uint8]
+
+_MOST_BYTES = 2**28
+# For each time that a basket of the window holds a pair. A hashed pair takes more.
+_BYTES_AN_OCCURRENCE = 16
 _PAIRS_AT_A_TIME = 2**15
-_LOOK_AHEAD = 24
+_LOOK_AHEAD = 64
+_BYTE = 256
+_NO_SEAT = -1
 
 
 class TableFullError(Exception):
@@ -26,190 +44,245 @@ class TableFullError(Exception):
 
 
 class PairTable:
-    def __init__(self, most_pairs: int) -> None:
-        self._most_pairs = most_pairs
-        self._floor = _COUNT_MASK
-        self._clear(hashed_slots=64)
-
-    def _clear(self, hashed_slots: int) -> None:
-        # The hash table, and then a triangle of about the same size for the items below `_corner`.
-        self._slots, self._corner = np.zeros(2 * hashed_slots, np.int64), math.isqrt(2 * hashed_slots)
-        self.entries = self._hashed = 0
-        self._risen: list[Int64s] = []
+    def __init__(self, log: BasketLog, rows: Int64s, most_pairs: int) -> None:
+        """An empty table, of a size that suits these rows."""
+        self._log, self._most_pairs = log, most_pairs
+        lengths = log.starts[rows + 1] - log.starts[rows]
+        room = min(_MOST_BYTES, _BYTES_AN_OCCURRENCE * int(lengths @ (lengths - 1)) // 2)
+        # The system gives memory only to the rows of seats that are taken.
+        self._low, self._corner = np.zeros(room + 1, np.uint8), math.isqrt(2 * room)
+        self._hash, self._in_triangle = PairHash(), 0
+        self._seat_of, self._seated = Column(np.int32), Column(np.int32)
+        # Pairs of items that were at the floor when last asked for, and pairs of seats that have risen since.
+        self._floor, self._at_floor, self._risen = COUNT_MASK, np.empty(0, np.int64), list[Int64s]()
 
     @staticmethod
     def can_hold(item_counts: Int64s) -> bool:
-        return len(item_counts) <= _ITEM_MASK and int(item_counts.max(initial=0)) <= _COUNT_MASK
+        return len(item_counts) <= PAIRED_MASK and int(item_counts.max(initial=0)) <= COUNT_MASK
 
-    def add(self, starts: Int64s, items: Int32s, sign: int, touching: Flags) -> None:
-        """Add `sign` for each pair in these baskets that has an item of `touching`."""
-        entries, row = np.empty(_PAIRS_AT_A_TIME, np.int64), 0
-        while row < len(starts) - 1:
-            size, end = _list_pairs(starts, items, touching, row, entries)
-            if end == row:
-                length = int(starts[row + 1] - starts[row])
-                if length * (length - 1) // 2 > self._most_pairs:
-                    raise TableFullError
-                entries = np.empty(length * length // 2, np.int64)
-            elif sign > 0:
-                self._make_room(size)
-            self._add(entries[:size], sign)
-            row = end
+    @property
+    def entries(self) -> int:
+        """At least the number of pairs seen."""
+        return self._in_triangle + self._hash.size
 
-    def _add(self, entries: Int64s, sign: int) -> None:
-        in_triangle, hashed, risen = _add(self._slots, self._corner, entries, sign, self._floor)
-        self.entries += in_triangle + hashed
-        self._hashed += hashed
-        self._risen.append(entries[:risen].copy())
+    @property
+    def is_outgrown(self) -> bool:
+        return len(self._low) < min(_MOST_BYTES, _BYTES_AN_OCCURRENCE * self._hash.size)
 
-    def _make_room(self, more: int) -> None:
-        if self.entries > self._most_pairs:
-            raise TableFullError
-        hashed_slots = len(self._slots) // 2
-        if 2 * (self._hashed + more) > hashed_slots:
-            entries = self._with_count(1)
-            self._clear(max(2 * hashed_slots, 1 << (2 * (self._hashed + more)).bit_length()))
-            self._add(entries, 1)
+    def seat(self, items: Int64s, rows: Int64s) -> None:
+        """Count these items' pairs from now on. `rows` has all of the window's rows that hold one."""
+        first = len(self._seated)
+        self._seats()[items] = np.arange(first, first + len(items))
+        self._seated.extend(len(items), items)
+        self.add(rows, 1, first)
 
-    def _with_count(self, least: int) -> Int64s:
-        entries = np.empty(self.entries + 1, np.int64)
-        return entries[: _with_count(self._slots, least, entries)]
+    def _seats(self) -> Int32s:
+        self._seat_of.extend(len(self._log.names) - len(self._seat_of), _NO_SEAT)
+        return self._seat_of.values
+
+    def add(self, rows: Int64s, sign: int, first_seat: int = 0) -> None:
+        """Add `sign` for each pair in these rows that has an item from `first_seat` on."""
+        source = self._log.starts, self._log.items, self._seats(), first_seat
+        basket = np.empty(len(self._seated) + LANES, np.int32)
+        places, room = np.empty(GATHERED + self._corner + LANES, np.int32), _PAIRS_AT_A_TIME
+        # A floor past a byte is a whole number of them, and so the hash table sees a pair reach it.
+        mark = self._floor if sign > 0 and self._floor < _BYTE else -1
+        while len(rows):
+            passed_on = np.empty(room, np.int64)
+            done, gained, passed = _add(
+                rows, *source, self._low, self._corner, sign, mark, basket, places, passed_on
+            )
+            rows, room = rows[done:], room if done else 2 * room
+            self._in_triangle += gained
+            self._risen.append(self._hash.add(passed_on[:passed], sign, self._floor))
+            if max(self.entries, room // 2) > self._most_pairs:
+                raise TableFullError
 
     def frequent(self, items: Level, min_count: int) -> Candidates:
         """The pairs that reach `min_count`, all of whose items are among these."""
         if min_count < self._floor:
-            # A little lower than needed, since the count that a support stands for moves with the window.
-            self._floor = max(1, min_count * 7 // 8)
-            self._risen = [self._with_count(self._floor)]
-        entries = np.sort(np.concatenate(self._risen))
-        entries = entries[: _refresh(self._slots, self._corner, entries, self._floor)]
-        self._risen = [entries]
-        entries = entries[entries & _COUNT_MASK >= min_count]
-        starts = np.append(
-            np.searchsorted(entries, items.last.astype(np.int64) << _RARER_SHIFT), len(entries)
+            self._lower_floor(min_count)
+        risen, self._risen = np.concatenate([self._at_floor[:0], *self._risen]), []
+        _translate(risen, self._seated.values, risen)
+        entries = np.concatenate([self._at_floor, risen])
+        entries.sort()
+        starts, found = np.empty(items.size + 1, np.int64), np.empty((2, len(entries)), np.int32)
+        kept = _keep_at_floor(
+            entries, self._counts(entries), self._floor, items.last, min_count, starts, *found
         )
-        partners = entries >> _COUNT_BITS & _ITEM_MASK
-        return Candidates(
-            items.rows, starts, partners.astype(np.int32), (entries & _COUNT_MASK).astype(np.int32)
-        )
+        self._at_floor = entries[:kept]
+        return Candidates(items.rows, starts, found[0, : starts[-1]], found[1, : starts[-1]])
 
-    def counts_of(self, keys: Int64s) -> Int64s:
-        """A key is the higher item number of a pair in its upper half, and the other in its lower."""
-        entries = keys >> 32 << _RARER_SHIFT | (keys & _ITEM_MASK) << _COUNT_BITS
-        _look_up(self._slots, self._corner, entries)
-        return entries & _COUNT_MASK
+    def _lower_floor(self, min_count: int) -> None:
+        # A little lower than needed, since the count that a support stands for moves with the window.
+        floor = max(1, min_count * 7 // 8)
+        self._floor = floor if floor < _BYTE else floor - floor % _BYTE
+        self._risen = [self._hash.with_count(self._floor)]
+        if floor < _BYTE:
+            places = np.flatnonzero(self._low[: _row_start(min(self._corner, len(self._seated)))] >= floor)
+            _as_pairs(places)
+            self._risen.append(places)
+
+    def _counts(self, pairs: Int64s) -> Int64s:
+        entries = np.empty_like(pairs)
+        _translate(pairs, self._seats(), entries)
+        _take_low_bytes(self._low, self._corner, entries)
+        self._hash.add_counts_to(entries)
+        return entries & COUNT_MASK
+
+    def counts_of(self, items: Int32s, others: Int32s) -> Int64s:
+        return self._counts(items.astype(np.int64) << FIRST_SHIFT | others.astype(np.int64) << COUNT_BITS)
 
     def seen_among(self, wanted: Flags) -> int:
-        entries = self._with_count(1)
-        return int(
-            np.count_nonzero(wanted[entries >> _RARER_SHIFT] & wanted[entries >> _COUNT_BITS & _ITEM_MASK])
-        )
+        wanted, entries = wanted[self._seated.values], self._hash.with_count(1)
+        entries = entries[wanted[entries >> FIRST_SHIFT] & wanted[entries >> COUNT_BITS & PAIRED_MASK]]
+        _take_low_bytes(self._low, self._corner, entries)
+        only_hashed = int(np.count_nonzero(entries & COUNT_MASK == 0))
+        return _count_seen(self._low, wanted[: self._corner]) + only_hashed
 
 
 @kernel
-def _list_pairs(
-    starts: Int64s, items: Int32s, touching: Flags, first_row: int, entries: Int64s
-) -> tuple[int, int]:
-    """Gives the number of entries, and the first row whose pairs might not have fitted."""
+def _row_start(seat: int) -> int:
+    return seat * (seat - 1) >> 1
+
+
+@kernel
+def _pair_at(place: int) -> int:
+    seat = int(1 + math.sqrt(1 + 8 * place)) >> 1
+    return seat << FIRST_SHIFT | place - _row_start(seat) << COUNT_BITS
+
+
+@kernel
+def _as_pairs(places: Int64s) -> None:
+    for at, place in enumerate(places):
+        places[at] = _pair_at(place)
+
+
+@kernel
+def _seats_in_order(items: Int32s, seat_of: Int32s, seats: Int32s) -> int:
     size = 0
-    for row in range(first_row, len(starts) - 1):
-        basket = items[starts[row] : starts[row + 1]]
-        if size + len(basket) * (len(basket) - 1) // 2 > len(entries):
-            return size, row
-        for at, item in enumerate(basket):
-            rarer = np.int64(item) << _RARER_SHIFT | 1
-            if touching[item]:
-                out = entries[size:]
-                for before in range(at):
-                    out[before] = rarer | np.int64(basket[before]) << _COUNT_BITS
-                size += at
-            else:
-                for partner in basket[:at]:
-                    if touching[partner]:
-                        entries[size] = rarer | np.int64(partner) << _COUNT_BITS
-                        size += 1
-    return size, len(starts) - 1
-
-
-@kernel
-def _home(entry: int, corner: int, hashed_slots: int) -> int:
-    rarer, partner = entry >> _RARER_SHIFT, entry >> _COUNT_BITS & _ITEM_MASK
-    # Narrow factors, so that nothing overflows.
-    mixed = (rarer * 0x3C6EF372FE9 + partner * 0x2545F4914F7) >> 11 & 0xFFFFFFFF
-    hashed = (mixed ^ mixed >> 15) * 0x2C1B3C6D >> 20 & (hashed_slots - 1)
-    return hashed_slots + (rarer * (rarer - 1) >> 1) + partner if rarer < corner else hashed
-
-
-@kernel
-def _slot_of(slots: Int64s, corner: int, entry: int) -> np.uint64:
-    hashed_slots = len(slots) >> 1
-    at = _home(entry, corner, hashed_slots)
-    while (slots[np.uint64(at)] != 0) & ((slots[np.uint64(at)] ^ entry) > _COUNT_MASK):
-        at = (at + 1) & (hashed_slots - 1)
-    return np.uint64(at)
-
-
-@kernel
-def _close_gap(slots: Int64s, corner: int, gap: int) -> None:
-    """Move back the entries that had to probe past this slot, so that a pair that leaves is gone for good."""
-    mask = (len(slots) >> 1) - 1
-    at = (gap + 1) & mask
-    while slots[at]:
-        if (at - _home(slots[at], corner, mask + 1)) & mask >= (at - gap) & mask:
-            slots[gap], slots[at], gap = slots[at], 0, at
-        at = (at + 1) & mask
-
-
-@kernel
-def _add(slots: Int64s, corner: int, entries: Int64s, sign: int, floor: int) -> tuple[int, int, int]:
-    """Gives the gain in pairs of each part, and how many rose to the floor; those move to the front."""
-    hashed_slots = len(slots) >> 1
-    in_triangle = hashed = risen = 0
-    for at in range(len(entries)):
-        if at + _LOOK_AHEAD < len(entries):
-            prefetch(slots, _home(entries[np.uint64(at + _LOOK_AHEAD)], corner, hashed_slots))
-        entry = entries[at]
-        slot = _slot_of(slots, corner, entry)
-        before = slots[slot] & _COUNT_MASK
-        after = before + sign * (entry & _COUNT_MASK)
-        slots[slot] = (entry & ~_COUNT_MASK | after) * int(after > 0)
-        gain = int(before == 0) - int(after == 0)
-        if entry >> _RARER_SHIFT < corner:
-            in_triangle += gain
-        else:
-            hashed += gain
-            if after == 0:
-                _close_gap(slots, corner, int(np.int64(slot)))
-        if (before < floor) & (floor <= after):
-            entries[risen] = entry
-            risen += 1
-    return in_triangle, hashed, risen
-
-
-@kernel
-def _refresh(slots: Int64s, corner: int, entries: Int64s, floor: int) -> int:
-    """Give these sorted entries their current counts, keeping each pair once if it is still at the floor."""
-    size, previous = 0, -1
-    for at in range(len(entries)):
-        if at + _LOOK_AHEAD < len(entries):
-            prefetch(slots, _home(entries[np.uint64(at + _LOOK_AHEAD)], corner, len(slots) >> 1))
-        current = slots[_slot_of(slots, corner, entries[at])]
-        if current != previous and current & _COUNT_MASK >= floor:
-            entries[size] = previous = current
+    for item in items:
+        at, seat = size, seat_of[np.uint32(item)]
+        if seat != _NO_SEAT:
+            while at and seats[np.uint64(at - 1)] > seat:
+                seats[np.uint64(at)] = seats[np.uint64(at - 1)]
+                at -= 1
+            seats[np.uint64(at)] = seat
             size += 1
     return size
 
 
 @kernel
-def _look_up(slots: Int64s, corner: int, entries: Int64s) -> None:
-    for at in range(len(entries)):
-        entries[at] = slots[_slot_of(slots, corner, entries[at])]
+def _add(
+    rows: Int64s,
+    starts: Int64s,
+    items: Int32s,
+    seat_of: Int32s,
+    first_seat: int,
+    low: Bytes,
+    corner: int,
+    sign: int,
+    mark: int,
+    basket: Int32s,
+    places: Int32s,
+    passed_on: Int64s,
+) -> tuple[int, int, int]:
+    """Gives how many rows were done, the gain in pairs, and how many entries go to the hash table."""
+    done = gained = passed = waiting = 0
+    for row in rows:
+        size = _seats_in_order(items[starts[row] : starts[row + 1]], seat_of, basket)
+        if passed + waiting + _row_start(size) > len(passed_on):
+            break
+        done += 1
+        for at in range(size - 1, 0, -1):
+            seat = int(basket[np.uint64(at)])
+            if seat < first_seat:
+                break
+            if seat >= corner:
+                for partner in basket[:at]:
+                    passed_on[passed] = np.int64(seat) << FIRST_SHIFT | np.int64(partner) << COUNT_BITS | 1
+                    passed += 1
+                continue
+            for lane in range(0, at, LANES):
+                copy_plus(basket, lane, _row_start(seat), places, waiting + lane)
+            waiting += at
+            if waiting > GATHERED:
+                gain, passed = _add_at(low, places[:waiting], sign, mark, passed_on, passed)
+                gained, waiting = gained + gain, 0
+    gain, passed = _add_at(low, places[:waiting], sign, mark, passed_on, passed)
+    return done, sign * (gained + gain), passed
 
 
 @kernel
-def _with_count(slots: Int64s, least: int, entries: Int64s) -> int:
-    size = 0
-    for entry in slots:
-        entries[np.uint64(size)] = entry
-        size += int(entry & _COUNT_MASK >= least)
-    return size
+def _add_at(
+    low: Bytes, places: Int32s, sign: int, mark: int, passed_on: Int64s, passed: int
+) -> tuple[int, int]:
+    """A pair that overflows its byte is passed on with that count, and one at the mark with none."""
+    overflowed, alone = (0, 1) if sign > 0 else (_BYTE - 1, 0)
+    changed = 0
+    for place in places[:_LOOK_AHEAD]:
+        prefetch(low, place)
+    for at, place in enumerate(places):
+        prefetch(low, places[np.uint64(min(at + _LOOK_AHEAD, len(places) - 1))])
+        count = np.int64(low[np.uint32(place)]) + sign & _BYTE - 1
+        low[np.uint32(place)] = count
+        changed += int(count == alone)
+        if (count == mark) | (count == overflowed):
+            passed_on[passed] = _pair_at(int(place)) | _BYTE * int(count == overflowed)
+            passed += 1
+    return changed, passed
+
+
+@kernel
+def _translate(pairs: Int64s, numbers: Int32s, translated: Int64s) -> None:
+    """From seats to items, or back. Counts are dropped."""
+    for at, pair in enumerate(pairs):
+        one, other = numbers[np.uint64(pair >> FIRST_SHIFT)], numbers[pair >> COUNT_BITS & PAIRED_MASK]
+        translated[at] = np.int64(max(one, other)) << FIRST_SHIFT | np.int64(min(one, other)) << COUNT_BITS
+
+
+@kernel
+def _take_low_bytes(low: Bytes, corner: int, entries: Int64s) -> None:
+    for at, entry in enumerate(entries):
+        seat, partner = entry >> FIRST_SHIFT, entry >> COUNT_BITS & PAIRED_MASK
+        count = np.int64(low[np.uint64(_row_start(seat) + partner)]) if seat < corner else 0
+        entries[at] = entry & ~COUNT_MASK | count
+
+
+@kernel
+def _keep_at_floor(
+    pairs: Int64s,
+    counts: Int64s,
+    floor: int,
+    frequent: Int32s,
+    min_count: int,
+    starts: Int64s,
+    partners: Int32s,
+    frequent_counts: Int32s,
+) -> int:
+    """Keep each sorted pair once if it is at the floor, and list those at `min_count` under their items."""
+    kept = found = previous = family = 0
+    for at, pair in enumerate(pairs):
+        while family < len(frequent) and frequent[family] <= pair >> FIRST_SHIFT:
+            starts[family] = found
+            family += 1
+        count = counts[at] * int(pair != previous)
+        pairs[np.uint64(kept)] = previous = pair
+        partners[np.uint64(found)], frequent_counts[np.uint64(found)] = (
+            pair >> COUNT_BITS & PAIRED_MASK,
+            count,
+        )
+        kept += int(count >= floor)
+        found += int(count >= min_count)
+    starts[family:] = found
+    return kept
+
+
+@kernel
+def _count_seen(low: Bytes, wanted: Flags) -> int:
+    seen = 0
+    for seat in range(len(wanted)):
+        counts = low[_row_start(seat) :]
+        for partner in range(seat * int(wanted[seat])):
+            seen += int((counts[partner] != 0) & wanted[partner])
+    return seen

@@ -24,7 +24,7 @@ def count_pairs(
         # The kernel checks the limit between items, and one item has fewer partners than there are items.
         found = np.empty(min(limit, (end - first) * end) + items.size + _BLOCK, np.int64)
         gathered, tally = np.empty(GATHERED + LANES, np.int32), np.zeros(len(is_frequent), np.int32)
-        source = log.starts, log.items, *holders
+        source = log.starts, log.items, holders.first, holders.counts, holders.rows
         size, seen = _count(
             items.last[first:end],
             *source,

@@ -29,10 +29,10 @@ class RecentCounts:
             self._numbering, self._trees = self._log.numbering, {}
         if self._trees:
             wanted = self._items_of([tree.candidates for tree in self._trees.values()])
-            for moved, sign in ((changed[~rows[changed]], -1), (changed[rows[changed]], 1)):
-                baskets = self._log.select(moved, wanted)
-                for tree in self._trees.values():
-                    tree.add(*baskets, sign, len(wanted))
+            leaving, entering = changed[~rows[changed]], changed[rows[changed]]
+            baskets = self._log.select(np.concatenate([leaving, entering]), wanted)
+            for tree in self._trees.values():
+                tree.add(*baskets, len(wanted), leaving=len(leaving))
 
     def keep(self, rows: Flags) -> None:
         self.rows = self.rows[rows[: len(self.rows)]]

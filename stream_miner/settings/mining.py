@@ -1,6 +1,5 @@
 """Settings that say which windows are mined, which rules count, and where they go."""
 
-import math
 from collections.abc import Collection
 from typing import Annotated, Any, Literal, get_args
 
@@ -114,7 +113,8 @@ class Settings(InputSettings, frozen=True, kw_only=True):
 
     def count_for(self, baskets: int) -> int:
         """The least count that both thresholds allow among this many baskets."""
-        return max(self.min_count, math.ceil(as_typed(self.min_support) * baskets))
+        support = as_typed(self.min_support)
+        return max(self.min_count, -(-support.numerator * baskets // support.denominator))
 
 
 def complete(given: dict[str, Any]) -> dict[str, Any]:

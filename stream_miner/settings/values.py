@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -77,6 +78,7 @@ class Bound:
         return f"{self.name}{self.sign}{float(self.limit):.15g}"
 
 
+@lru_cache
 def as_typed(threshold: float) -> Fraction:
     """The decimal that the user wrote, not its binary neighbour: 0.28 of 25 baskets is 7."""
     return Fraction(repr(threshold))

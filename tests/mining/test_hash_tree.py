@@ -19,7 +19,7 @@ def count_with_tree(itemsets, baskets, leaf_size):
     )
     tree = HashTree(candidates, leaf_size)
     items = np.array([item for basket in baskets for item in sorted(basket)], np.int32)
-    tree.add(np.cumsum([0, *map(len, baskets)]), items, 1, max(items.max(), rows[-1][0]) + 1)
+    tree.add(np.cumsum([0, *map(len, baskets)]), items, max(items.max(), rows[-1][0]) + 1)
     return {tuple(sorted(row)): count for row, count in zip(rows, candidates.counts, strict=True)}, tree
 
 

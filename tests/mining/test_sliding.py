@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from stream_miner import InputError, SlidingMiner, mine
+from stream_miner import InputError, SlidingMiner, jit, mine
 from stream_miner.mining import counts, pair_table
 from tests import oracle
 
@@ -34,6 +34,44 @@ def test_carried_counts_equal_counting_afresh(seed, monkeypatch):
         assert oracle.as_counts(result.itemsets) == oracle.itemsets(baskets, count)
         if step % 9 == 0:
             assert oracle.as_integers(result.rules) == oracle.rules(baskets, count, 0.4)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_pairs_that_overflow_a_byte_or_lie_past_the_triangle(seed, monkeypatch):
+    chance = random.Random(seed)
+    monkeypatch.setattr(pair_table, "_MOST_BYTES", [2**20, 12][seed % 2])
+    monkeypatch.setattr(jit, "_STEPS_WORTH_A_THREAD", 10)
+    min_count = [4, 200, 256, 300][seed // 2]
+    miner = SlidingMiner(3000, min_count=min_count, max_length=3)
+    pushed, pair_counts = [], []
+    for step in range(25):
+        more = oracle.random_baskets(chance, 400 if step else 2000, 12 if seed > 1 else 90, 9, step // 6)
+        pushed += more
+        expected = oracle.itemsets(pushed[-3000:], min_count, 3)
+        assert oracle.as_counts(miner.push(more).itemsets) == expected
+        pair_counts += [count for items, count in expected.items() if len(items) == 2]
+    assert max(pair_counts) > 256
+    assert min(pair_counts) < min_count + 10
+
+
+@pytest.mark.parametrize("most_bytes", [2**20, 12])
+def test_a_slide_is_refused_exactly_when_it_exceeds_the_budget(most_bytes, monkeypatch):
+    monkeypatch.setattr(pair_table, "_MOST_BYTES", most_bytes)
+    # 256 leaves a pair's byte at zero.
+    baskets = oracle.random_baskets(random.Random(0), 700, 14, longest=9) + [["x", "y"]] * 256
+    needed = oracle.candidates(baskets, 3)
+    fitting, short = (SlidingMiner(1000, min_count=3, max_candidates=most) for most in (needed, needed - 1))
+    rare = oracle.itemsets(baskets[:700], 3)
+    last = next(basket for basket in baskets if oracle.candidates(_without(baskets, basket), 3) < needed)
+    for miner in (fitting, short):
+        miner.push(_without(baskets, last))
+    assert oracle.as_counts(fitting.push([last]).itemsets).keys() > rare.keys()
+    with pytest.raises(InputError, match="max_candidates"):
+        short.push([last])
+
+
+def _without(baskets, basket):
+    return [each for each in baskets if each is not basket]
 
 
 def test_a_slide_counts_only_new_candidates_over_the_window():
