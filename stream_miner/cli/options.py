@@ -1,7 +1,6 @@
 """Settings as flags, variables and a TOML file, in that order of precedence."""
 
 import functools
-import tomllib
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, get_args
@@ -9,8 +8,8 @@ from typing import Any, get_args
 import click
 import msgspec
 
-from stream_miner.errors import InputError
 from stream_miner.settings import Settings, inputs, load, mining, servers
+from stream_miner.settings.loading import read_toml
 
 KAFKA = servers.KAFKA
 REDIS = (*servers.REDIS, "name")
@@ -51,7 +50,9 @@ def with_settings(
             flags = {name: arguments.pop(name) for name in Settings.__struct_fields__}
             typed = {name: value for name, value in flags.items() if value not in (None, ())}
             given = {
-                name: value for name, value in (_read_config(config) | typed).items() if name not in ignored
+                name: value
+                for name, value in ((read_toml(config) if config else {}) | typed).items()
+                if name not in ignored
             }
             click.get_current_context().obj = given
             command(settings=load(given, defaults), **arguments)
@@ -91,15 +92,3 @@ def _option(field: msgspec.structs.FieldInfo, default: object, shown: bool) -> C
     )
     variable = f"STREAM_MINER_{field.name.upper()}"
     return click.option(flag, field.name, envvar=variable, help=help_text, hidden=not shown, **how)
-
-
-def _read_config(path: Path | None) -> dict[str, object]:
-    if path is None:
-        return {}
-    try:
-        # TOML is UTF-8 by its specification; Notepad adds a byte-order mark.
-        return tomllib.loads(path.read_text("utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except ValueError as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}") from None

@@ -33,7 +33,7 @@ def feed_file(settings: Settings, path: Path, rate: float | None, stop: Event) -
     """Says what was sent. JSON Lines go as they are, even those that the filter drops."""
     from stream_miner.inputs.files import read_file, read_lines
 
-    if (numbered := read_lines(path)) is None:
+    if (numbered := read_lines(path, settings)) is None:
         return f"{feed(settings, paced(read_file(path, settings), rate, stop)):,} baskets"
     lines = list(numbered.values())
     events, positions, refused, _ = EventCodec(msgspec.structs.replace(settings, input_format="json")).sift(

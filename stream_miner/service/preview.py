@@ -106,7 +106,7 @@ class Preview:
 def preview_file(path: Path, settings: Settings) -> Preview:
     from stream_miner.inputs.files import read_file, read_lines
 
-    if (lines := read_lines(path)) is None:
+    if (lines := read_lines(path, settings)) is None:
         events = read_file(path, settings)
         places = [f"basket {number}" for number in range(1, len(events) + 1)]
         return Preview(settings, places, Sifted(events, np.arange(len(events)), {}, {}))

@@ -162,9 +162,9 @@ def test_spaces_on_standard_input_part_only_numbers(read):
 def test_standard_input_can_be_asked_for_twice(read, tmp_path):
     dash = (tmp_path / "-").relative_to(tmp_path)
     assert len(read("-", b'["a"]\n\n["b"]\n')) == 2
-    assert read_lines(dash) == {1: b'["a"]', 3: b'["b"]'}
+    assert read_lines(dash, load({})) == {1: b'["a"]', 3: b'["b"]'}
     assert len(read("-", b"a,b\n")) == 1
-    assert read_lines(dash) is None
+    assert read_lines(dash, load({})) is None
 
 
 def test_a_workbook_keeps_dates_and_long_codes(read):

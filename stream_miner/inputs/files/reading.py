@@ -38,9 +38,8 @@ def read_file(path: Path, settings: Settings) -> Events:
     return events
 
 
-def read_lines(path: Path, settings: Settings | None = None) -> json_lines.Lines | None:
+def read_lines(path: Path, settings: Settings) -> json_lines.Lines | None:
     """A file's events as JSON, by line number. None for a table."""
-    settings = settings or Settings()
     with opened(path, settings.encoding) as source:
         return _event_lines(source, settings)
 
