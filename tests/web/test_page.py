@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF001
 
+import json
 import random
 import re
 from itertools import combinations
@@ -15,7 +16,7 @@ from stream_miner.engine.recommend import Recommender
 from stream_miner.errors import InputError
 from stream_miner.web.report import write_report
 from tests import oracle
-from tests.deployment import START, event
+from tests.deployment import START, event, stream_miner
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "color_scheme": "dark"}
 AWKWARD = [
@@ -168,6 +169,18 @@ def test_display_names_categories_and_trends(report, tmp_path):
     add_to_cart(page, "creme")
     expect(page.locator("#cart")).to_have_text("Crème")
     expect(page.locator("#offers li").first).to_have_text("Berries+In 70 of 70 baskets with aisle=dairy")
+
+
+def test_the_command_writes_a_report_in_which_long_names_get_wider_lists(visit, tmp_path):
+    def width_of_a_list(*names):
+        (file := tmp_path / "baskets.jsonl").write_text(f"{json.dumps(names)}\n" * 10)
+        stream_miner("mine", file, "--trend=5", "--report", path := tmp_path / "report.html")
+        page = visit(path.as_uri(), viewport={"width": 900, "height": 700})
+        expect(cells(page, 1)).to_have_text(list(names))
+        return page.locator("#rose").bounding_box()["width"]
+
+    long = ("GREEN REGENCY TEACUP AND SAUCER", "ROUND SNACK BOXES SET OF 4 FRUITS")
+    assert width_of_a_list(*long) > 1.5 * width_of_a_list("jam", "tea")
 
 
 def test_the_reports_cart_agrees_with_the_recommender(report):
