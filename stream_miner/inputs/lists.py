@@ -5,7 +5,7 @@ msgpack, and a kernel numbers the distinct values there, touching no Python obje
 """
 
 from collections.abc import Iterable
-from itertools import count, repeat
+from itertools import count
 from typing import Any
 
 import msgspec
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from stream_miner.errors import InputError
 from stream_miner.jit import kernel
 from stream_miner.mining.baskets import Baskets, Int32s, Int64s, UInt64s, name_items
+from stream_miner.mining.bits import ONE, prefetch
 from stream_miner.mining.column import Column
 
 Bytes = NDArray[np.uint8]
@@ -25,9 +26,13 @@ _SIZES[:0x80] = _SIZES[0xE0:] = _SIZES[0xC0] = 1
 _SIZES[0xA0:0xC0] = np.arange(1, 33)
 _SIZES[0xCA:0xD4] = 5, 9, 2, 3, 5, 9, 2, 3, 5, 9
 _SHORT_LIST, _TEXT_8, _TEXT_32, _LIST_16, _LIST_32 = 0x90, 0xD9, 0xDB, 0xDC, 0xDD
-_DONE, _TABLE_FULL, _NOT_A_BASKET, _NOT_AN_ITEM = range(4)
+_DONE, _NOT_A_BASKET, _NOT_AN_ITEM = range(3)
+# A slot's columns: a value's key, and then its place among the values above its code.
+_HEAD, _REST, _CODE, _COLUMNS = range(4)
+_LOOK_AHEAD = 16
+_MOST_BYTES = 2**31 - 1
 _WORD = 8
-_HALF = np.uint64(32)
+_HALF, _ODD = np.uint64(32), np.uint64(0x9E3779B97F4A7C15)
 
 
 class ListReader:
@@ -39,7 +44,7 @@ class ListReader:
         self._positions = Column(np.int32)
         # The distinct values as msgpack, end to end, and a hash table of them.
         self._values = Column(np.uint8)
-        self._table = np.zeros((0, 2), np.uint64)
+        self._table = np.zeros((0, _COLUMNS), np.uint64)
 
     def __len__(self) -> int:
         return len(self._positions)
@@ -58,49 +63,47 @@ class ListReader:
     def _read(self, baskets: list[Any]) -> Baskets:
         data, words = _pack(baskets)
         starts, codes = np.zeros(len(baskets) + 1, np.int64), np.empty(len(data), np.int32)
-        known_bytes, known = len(self._values), len(self)
-        self._values.resize(known_bytes + len(data))
-        outcome, distinct, size = _TABLE_FULL, known, known_bytes
-        slots = len(self._table) or 1 << min(len(data) // 16 + 64, 2**17).bit_length()
-        while outcome == _TABLE_FULL:
-            self._grow_table(slots)
-            table, values = self._table, self._values.values
-            outcome, row, distinct, size = _number(
-                data, words, _SIZES, table, values, distinct, size, starts, codes
-            )
-            slots *= 4
+        outcome, row = _locate(data, _SIZES, starts, codes)
         if outcome == _NOT_A_BASKET:
             raise InputError(f"each basket must be a list of items, not {type(baskets[row]).__name__}")
         if outcome == _NOT_AN_ITEM:
             raise InputError(f"an item must be text or an integer, but basket {row} is {baskets[row]!r:.100}")
-        self._values.resize(size)
-        listed = (
-            bytes([_LIST_32]) + (distinct - known).to_bytes(4) + self._values.values[known_bytes:].tobytes()
-        )
-        self._name(msgspec.msgpack.decode(listed))
         codes = codes[: starts[-1]]
-        if len(self._names) == distinct:
+        self._name(self._number(data, words, codes))
+        if len(self._names) == len(self):
             return Baskets(starts, codes, self._names)
         return Baskets.without_blanks(starts, self._positions.values[codes], self._names)
 
+    def _number(self, data: Bytes, words: UInt64s, codes: Int32s) -> list[Any]:
+        """Turn where each value is into its code, and give the values that are new."""
+        distinct, size = known, known_size = len(self), len(self._values)
+        self._values.resize(size + len(data))
+        slots = len(self._table) or 1 << min(len(data) // 16 + 64, 2**17).bit_length()
+        while len(codes):
+            self._grow_table(slots)
+            done, distinct, size = _number(
+                data, words, _SIZES, self._table, self._values.values, distinct, size, codes
+            )
+            codes, slots = codes[done:], 4 * slots
+        self._values.resize(size)
+        header = bytes([_LIST_32]) + (distinct - known).to_bytes(4)
+        return msgspec.msgpack.decode(header + self._values.values[known_size:].tobytes(), type=list)
+
     def _grow_table(self, slots: int) -> None:
         if slots > len(self._table):
-            full, self._table = self._table, np.zeros((slots, 2), np.uint64)
+            full, self._table = self._table, np.zeros((slots, _COLUMNS), np.uint64)
             _rehash(full, self._table)
 
     def _name(self, values: list[Any]) -> None:
-        names, position_of = name_items(values), self._position_of
-        new = dict.fromkeys(names)
-        for name in {""} | position_of.keys() & new:
-            new.pop(name, None)
-        position_of.update(zip(new, count(len(self._names))))
+        names, position_of, first = name_items(values), self._position_of, len(self._names)
+        new = dict(zip(names, count(first)))
+        if len(new) == len(names) and "" not in new and position_of.keys().isdisjoint(new.keys()):
+            self._positions.extend(len(names), np.arange(first, first + len(names)))
+        else:
+            new = dict(zip((name for name in new if name and name not in position_of), count(first)))
+            self._positions.extend(len(names), [new.get(name, position_of.get(name, -1)) for name in names])
         self._names += new
-        if len(self._names) == len(self) + len(names):
-            self._positions.extend(len(names), np.arange(len(self), len(self._names)))
-            return
-        self._positions.extend(
-            len(names), np.fromiter(map(position_of.get, names, repeat(-1)), np.int32, len(names))
-        )
+        position_of |= new
 
 
 def _pack(baskets: list[Any]) -> tuple[Bytes, UInt64s]:
@@ -110,6 +113,8 @@ def _pack(baskets: list[Any]) -> tuple[Bytes, UInt64s]:
         msgspec.msgpack.Encoder(enc_hook=_as_builtin).encode_into(baskets, packed)
     except (OverflowError, UnicodeError, RecursionError) as error:
         raise InputError(f"an item must be text or an integer of 64 bits: {error}") from None
+    if len(packed) > _MOST_BYTES:
+        raise InputError("these lists hold over 2 GB of items: pass them as a data frame or an Arrow table")
     packed += bytes(_WORD)
     return np.frombuffer(packed, np.uint8), np.ndarray(len(packed) - _WORD + 1, "<u8", packed, strides=(1,))
 
@@ -153,19 +158,61 @@ def _same(values: Bytes, first: int, data: Bytes, second: int, size: int) -> boo
 
 
 @kernel
-def _home(key: np.uint64, mask: np.uint64) -> np.uint64:
-    return (key ^ key >> _HALF) * np.uint64(0x9E3779B97F4A7C15) >> _HALF & mask
+def _size_at(data: Bytes, sizes: Bytes, at: int) -> int:
+    """The size of the value here, or 0 if it is no item."""
+    tag = data[np.uint64(at)]
+    size = int(sizes[tag])
+    if size == 0 and _TEXT_8 <= tag <= _TEXT_32:
+        size = 1 << (int(tag) - _TEXT_8)
+        size += 1 + _big_endian(data, at + 1, size)
+    return size
+
+
+@kernel
+def _locate(data: Bytes, sizes: Bytes, starts: Int64s, places: Int32s) -> tuple[int, int]:
+    _, at = _list_at(data, 0)
+    found = 0
+    for row in range(len(starts) - 1):
+        length, at = _list_at(data, at)
+        if length < 0:
+            return _NOT_A_BASKET, row
+        for _ in range(length):
+            size = _size_at(data, sizes, at)
+            if size == 0:
+                return _NOT_AN_ITEM, row
+            places[np.uint64(found)] = at
+            found += 1
+            at += size
+        starts[row + 1] = found
+    return _DONE, 0
+
+
+@kernel
+def _key(words: UInt64s, at: int, size: int) -> tuple[np.uint64, np.uint64]:
+    """Two words that are the whole of a short value, and the head and a digest of a longer one."""
+    head = words[np.uint64(at)] & (~np.uint64(0) >> np.uint64(max(0, 64 - 8 * size)))
+    rest = words[np.uint64(at + max(0, size - _WORD))] * np.uint64(size > _WORD)
+    for word in range(at + _WORD, at + size - _WORD, _WORD):
+        rest = (rest ^ rest >> _HALF) * _ODD + words[np.uint64(word)]
+    # No item begins with this byte, so no head is the zero that marks a free slot.
+    return head ^ np.uint64(_SHORT_LIST), rest
+
+
+@kernel
+def _home(head: np.uint64, rest: np.uint64, slots: int) -> np.uint64:
+    mixed = head * _ODD + rest
+    return (mixed ^ mixed >> _HALF) * _ODD >> _HALF & np.uint64(slots - 1)
 
 
 @kernel
 def _rehash(full: UInt64s, table: UInt64s) -> None:
-    mask = np.uint64(len(table) - 1)
     for old in range(len(full)):
-        if full[old, 0]:
-            slot = _home(full[old, 0], mask)
-            while table[slot, 0]:
-                slot = (slot + np.uint64(1)) & mask
-            table[slot, 0], table[slot, 1] = full[old, 0], full[old, 1]
+        if full[old, _HEAD]:
+            slot = _home(full[old, _HEAD], full[old, _REST], len(table))
+            while table[slot, _HEAD]:
+                slot = (slot + ONE) & np.uint64(len(table) - 1)
+            for column in range(_COLUMNS):
+                table[slot, column] = full[old, column]
 
 
 @kernel
@@ -177,53 +224,32 @@ def _number(
     values: Bytes,
     distinct: int,
     copied: int,
-    starts: Int64s,
     codes: Int32s,
-) -> tuple[int, int, int, int]:
-    """Fill `starts` and `codes`, and copy each new value to `values`.
-
-    A slot of the table holds a key, and then where the value is and its code. A short value is its own key.
-    """
-    _, at = _list_at(data, 0)
-    found, mask = 0, np.uint64(len(table) - 1)
-    for row in range(len(starts) - 1):
-        length, at = _list_at(data, at)
-        if length < 0:
-            return _NOT_A_BASKET, row, distinct, copied
-        for _ in range(length):
-            tag = data[np.uint64(at)]
-            size = int(sizes[tag])
-            if size == 0:
-                if not _TEXT_8 <= tag <= _TEXT_32:
-                    return _NOT_AN_ITEM, row, distinct, copied
-                size = 1 << (int(tag) - _TEXT_8)
-                size += 1 + _big_endian(data, at + 1, size)
-            if size <= _WORD:
-                key = words[np.uint64(at)] & (~np.uint64(0) >> np.uint64(64 - 8 * size))
-            else:
-                key = words[np.uint64(at + size - _WORD)]
-                for word in range(at, at + size - _WORD, _WORD):
-                    key = (key ^ key >> _HALF) * np.uint64(0xBF58476D1CE4E5B9) + words[np.uint64(word)]
-                # No value begins with this byte, so a digest never passes for a short value.
-                key = (key ^ key << np.uint64(8)) & ~np.uint64(0xFF) | np.uint64(0xC1)
-            # Nor with this one, so no key is the zero that marks a free slot.
-            key ^= np.uint64(_SHORT_LIST)
-            slot = _home(key, mask)
-            while table[slot, 0] and not (
-                table[slot, 0] == key
-                and (size <= _WORD or _same(values, int(np.int64(table[slot, 1] >> _HALF)), data, at, size))
-            ):
-                slot = (slot + np.uint64(1)) & mask
-            if not table[slot, 0]:
-                if 2 * distinct >= len(table):
-                    return _TABLE_FULL, row, distinct, copied
-                table[slot, 0], table[slot, 1] = key, np.uint64(copied) << _HALF | np.uint64(distinct)
-                for byte in data[at : at + size]:
-                    values[copied] = byte
-                    copied += 1
-                distinct += 1
-            codes[np.uint64(found)] = table[slot, 1] & np.uint64(0x7FFFFFFF)
-            found += 1
-            at += size
-        starts[row + 1] = found
-    return _DONE, 0, distinct, copied
+) -> tuple[int, int, int]:
+    """Copies each new value to `values`. Gives how many were done, which is fewer if the table is full."""
+    for done in range(len(codes)):
+        soon = int(codes[np.uint64(min(done + _LOOK_AHEAD, len(codes) - 1))])
+        head, rest = _key(words, soon, _size_at(data, sizes, soon))
+        prefetch(table, _COLUMNS * int(np.int64(_home(head, rest, len(table)))))
+        at = int(codes[done])
+        size = _size_at(data, sizes, at)
+        head, rest = _key(words, at, size)
+        slot = _home(head, rest, len(table))
+        while table[slot, _HEAD] and not (
+            (table[slot, _HEAD] == head) & (table[slot, _REST] == rest)
+            and (
+                size <= 2 * _WORD or _same(values, int(np.int64(table[slot, _CODE] >> _HALF)), data, at, size)
+            )
+        ):
+            slot = (slot + ONE) & np.uint64(len(table) - 1)
+        if not table[slot, _HEAD]:
+            if 2 * distinct >= len(table):
+                return done, distinct, copied
+            table[slot, _HEAD], table[slot, _REST] = head, rest
+            table[slot, _CODE] = np.uint64(copied) << _HALF | np.uint64(distinct)
+            for byte in data[at : at + size]:
+                values[copied] = byte
+                copied += 1
+            distinct += 1
+        codes[done] = table[slot, _CODE] & np.uint64(0x7FFFFFFF)
+    return len(codes), distinct, copied

@@ -17,7 +17,7 @@ from stream_miner.settings.mining import Settings
 from stream_miner.settings.values import Bound, Span
 
 # Where every window's rules are published, the defaults keep an update small.
-STREAM_DEFAULTS: Mapping[str, object] = {"max_length": 4, "max_rules": 10_000}
+STREAM_DEFAULTS: Mapping[str, object] = {"window": "7d", "max_length": 4, "max_rules": 10_000}
 
 _FIELDS = {field.name: field for field in msgspec.structs.fields(Settings)}
 # TOML allows no curly quote, odd space or fence outside strings and comments, so no valid file is changed.
