@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
+from stream_miner.cli.findings import check_segment, segment_option
 from stream_miner.cli.help import SectionedCommand
 from stream_miner.cli.options import FILES, MINING, file_argument, output_option, with_settings
 from stream_miner.cli.printing import Columns, print_rows
@@ -55,9 +56,10 @@ _TRIAL_COLUMNS: Columns = {
 @click.command(cls=SectionedCommand)
 @file_argument
 @click.option("--seed", type=int, default=0, show_default=True, help="Decides which items are hidden.")
+@segment_option
 @output_option
 @with_settings(*MINING, *FILES, defaults=STREAM_DEFAULTS)
-def tune(settings: Settings, file: Path, seed: int, output: str) -> None:
+def tune(settings: Settings, file: Path, seed: int, segment: str | None, output: str) -> None:
     """Find the thresholds that best predict a file's later baskets. Needs no servers."""
     from stream_miner.engine.tuning import Backtest, lead_in_errors, pick
     from stream_miner.inputs.catalogue import read_catalogue
@@ -66,7 +68,11 @@ def tune(settings: Settings, file: Path, seed: int, output: str) -> None:
     if settings.substitutes:
         raise InputError("tune predicts what is bought together, which substitutes are not: leave that out")
     events = read_file(file, settings).in_time_order()
-    backtest = Backtest(events.as_batch(), settings, read_catalogue(settings), seed)
+    segments = events.details.segments
+    check_segment(segment, () if segments is None else segments.names)
+    if segments is not None and segment is None:
+        log.info("tuning on all baskets together; --segment NAME tunes on one segment's")
+    backtest = Backtest(events.as_batch(), settings, read_catalogue(settings), seed, segment)
     order = "in the file's order, as it has no times" if (events.times_us == NO_TIME).all() else "by time"
     carts, popular_hits = len(backtest.cases), backtest.popular_hits
     log.info(

@@ -49,10 +49,17 @@ class Trial:
 class Backtest:
     """A batch in time order, split into the past and the cases that its later baskets give."""
 
-    def __init__(self, batch: Batch, settings: Settings, catalogue: Catalogue, seed: int = 0) -> None:
+    def __init__(
+        self,
+        batch: Batch,
+        settings: Settings,
+        catalogue: Catalogue,
+        seed: int = 0,
+        segment: str | None = None,
+    ) -> None:
         self._settings, self._catalogue = msgspec.structs.replace(settings, trend=None), catalogue
         self._constraints = Constraints(settings, catalogue)
-        baskets = _as_mined(batch, self._settings, catalogue)
+        baskets = _as_mined(batch, self._settings, catalogue, segment)
         self.baskets = len(baskets) * 4 // 5
         self._past = baskets.take(np.arange(self.baskets))
         later = baskets.take(np.arange(self.baskets, len(baskets)))
@@ -127,13 +134,14 @@ def pick(trials: Sequence[Trial]) -> Trial | None:
     return min(close, key=lambda trial: (trial.rules, not trial.current))
 
 
-def _as_mined(batch: Batch, settings: Settings, catalogue: Catalogue) -> Baskets:
+def _as_mined(batch: Batch, settings: Settings, catalogue: Catalogue, segment: str | None) -> Baskets:
     """One basket for each order, with the items that the settings add and leave out."""
     miner = WindowMiner(settings, catalogue)
     miner.add(batch)
     miner.move_to(miner.held.winners(np.ones(len(batch), np.bool_)))
-    whole = miner.baskets.whole
-    return whole.log.take(np.flatnonzero(whole.counts.inside))
+    if (counted := miner.baskets.of_segment(segment)) is None:
+        raise InputError(f"there is no basket of segment {segment!r}")
+    return counted.log.take(np.flatnonzero(counted.counts.inside))
 
 
 def _cases(later: Baskets, constraints: Constraints, chance: random.Random) -> Iterator[Case]:

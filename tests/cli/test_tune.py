@@ -61,6 +61,18 @@ def test_later_baskets_are_those_of_later_times_and_teach_nothing(tmp_path):
     assert "no clear gain over popularity" in done.stderr
 
 
+def test_a_segment_is_tuned_as_a_file_of_its_own_baskets_would_be(tmp_path):
+    north, south = FIFTY * 10, [["left0", "other"]] * 500
+    events = [
+        {"items": basket, "store": store}
+        for pair in zip(north, south, strict=True)
+        for store, basket in zip(("north", "south"), pair, strict=True)
+    ]
+    (file := tmp_path / "stores.jsonl").write_text("".join(json.dumps(each) + "\n" for each in events))
+    alone = stream_miner("tune", write_dat(tmp_path / "north.dat", north)).stdout
+    assert stream_miner("tune", file, "--segment-field=store", "--segment=north").stdout == alone
+
+
 def test_the_seed_alone_decides_the_output(tmp_path):
     chance = random.Random(0)
     file = write_dat(tmp_path / "noise.dat", [chance.sample("abcdefghijklmnop", 3) for _ in range(300)])
