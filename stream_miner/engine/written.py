@@ -22,7 +22,7 @@ class WrittenRules:
     def replace(self, rules: NamedRules, min_change: float, end_us: int) -> tuple[NamedRules, Changes]:
         """Gives the rules with the time since which each has held, and how they differ from the last."""
         old = self.rules
-        position = _positions(old, rules)
+        position = positions_among(old, rules)
         stays, is_new = position >= 0, np.ones(len(rules), np.bool_)
         kept, places = old.take(stays), position[stays]
         is_new[places] = False
@@ -54,7 +54,7 @@ def _with_old_values(rules: NamedRules, places: Int64s, old: NamedRules) -> Name
     return replace(rules, integers=integers)
 
 
-def _positions(old: NamedRules, new: NamedRules) -> Int64s:
+def positions_among(old: NamedRules, new: NamedRules) -> Int64s:
     """Where each old rule is among the new, or -1."""
     if not len(new):
         return np.full(len(old), -1)

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from stream_miner.engine.saved import SegmentRules
-from stream_miner.engine.written import _positions
+from stream_miner.engine.written import positions_among
 from stream_miner.mining.baskets import Flags, Int64s
 from stream_miner.mining.measures import Floats, measure
 from stream_miner.mining.results import NamedRules, Rule
@@ -42,7 +42,7 @@ class Changes(msgspec.Struct, frozen=True):
 
     def after(self, before: SegmentRules, now: SegmentRules) -> "Changes":
         old, new = before.rules, now.rules
-        position = _positions(old, new)
+        position = positions_among(old, new)
         stays, is_new = position >= 0, np.ones(len(new), np.bool_)
         is_new[position[stays]] = False
         came, went, time = new.take(is_new), old.take(~stays), now.summary.window_end
