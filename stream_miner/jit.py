@@ -3,8 +3,8 @@
 import logging
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -35,7 +35,7 @@ _STEPS_WORTH_A_THREAD = 150_000
 
 def kernel(function: Function) -> Function:
     """Compile on first use. Callers allocate, so that a kernel needs no reference counting."""
-    compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, forceinline=True)(function)
     if not numba.config.DISABLE_JIT:
         users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
         try:
@@ -54,19 +54,18 @@ def in_parts(work: Callable[[int, int], Part], steps: NDArray[Any], each: int = 
     if parts < 2:
         return [work(0, units)]
     cuts = np.searchsorted(steps, steps[0] + total * np.arange(1, parts) // parts).tolist()
-    futures = [_threads().submit(work, first, end) for first, end in pairwise([*cuts, units])]
-    try:
-        return [work(0, cuts[0]), *(future.result() for future in futures)]
-    finally:
-        wait(futures)
+    others = [begin(partial(work, first, end), each * total) for first, end in pairwise([*cuts, units])]
+    return [work(0, cuts[0]), *(finish() for finish in others)]
 
 
-def begin(job: Callable[[], None], steps: int) -> Callable[[], None]:
-    """Do a job, on another thread if its `steps` make that worth while. Gives a call that waits for it."""
-    if _CORES > 1 and steps >= _STEPS_WORTH_A_THREAD:
-        return _threads().submit(job).result
-    job()
-    return lambda: None
+def begin(job: Callable[[], Part], steps: int) -> Callable[[], Part]:
+    """Do a job, on another thread if its `steps` make that worth while. Gives a call for its result."""
+    if _CORES < 2 or steps < _STEPS_WORTH_A_THREAD:
+        result = job()
+        return lambda: result
+    future = _threads().submit(job)
+    # Whoever asks does the job, if no thread has got to it.
+    return cache(lambda: job() if future.cancel() else future.result())
 
 
 @cache

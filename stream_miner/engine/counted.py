@@ -64,7 +64,7 @@ class CountedBaskets:
         return Result(self._subject, self._settings, min_count, with_rules)
 
     def _settled(self, result: Result) -> Result:
-        self.counts.wait_for_trees()
+        self.counts.finish_trees()
         if self.recent:
             # Trends are counted now, before the span moves.
             len(result.rules)

@@ -29,7 +29,7 @@ _SHORT_LIST, _TEXT_8, _TEXT_32, _LIST_16, _LIST_32 = 0x90, 0xD9, 0xDB, 0xDC, 0xD
 _DONE, _NOT_A_BASKET, _NOT_AN_ITEM = range(3)
 # A slot's columns: a value's key, and then its place among the values above its code.
 _HEAD, _REST, _CODE, _COLUMNS = range(4)
-_LOOK_AHEAD = 16
+_KEYS_AT_A_TIME = 64
 _MOST_BYTES = 2**31 - 1
 _WORD = 8
 _HALF, _ODD = np.uint64(32), np.uint64(0x9E3779B97F4A7C15)
@@ -79,10 +79,11 @@ class ListReader:
         distinct, size = known, known_size = len(self), len(self._values)
         self._values.resize(size + len(data))
         slots = len(self._table) or 1 << min(len(data) // 16 + 64, 2**17).bit_length()
+        keys = np.empty((_KEYS_AT_A_TIME, 4), np.uint64)
         while len(codes):
             self._grow_table(slots)
             done, distinct, size = _number(
-                data, words, _SIZES, self._table, self._values.values, distinct, size, codes
+                data, words, _SIZES, self._table, self._values.values, distinct, size, codes, keys
             )
             codes, slots = codes[done:], 4 * slots
         self._values.resize(size)
@@ -192,8 +193,9 @@ def _key(words: UInt64s, at: int, size: int) -> tuple[np.uint64, np.uint64]:
     """Two words that are the whole of a short value, and the head and a digest of a longer one."""
     head = words[np.uint64(at)] & (~np.uint64(0) >> np.uint64(max(0, 64 - 8 * size)))
     rest = words[np.uint64(at + max(0, size - _WORD))] * np.uint64(size > _WORD)
-    for word in range(at + _WORD, at + size - _WORD, _WORD):
-        rest = (rest ^ rest >> _HALF) * _ODD + words[np.uint64(word)]
+    while size > 2 * _WORD:
+        at, size = at + _WORD, size - _WORD
+        rest = (rest ^ rest >> _HALF) * _ODD + words[np.uint64(at)]
     # No item begins with this byte, so no head is the zero that marks a free slot.
     return head ^ np.uint64(_SHORT_LIST), rest
 
@@ -225,31 +227,37 @@ def _number(
     distinct: int,
     copied: int,
     codes: Int32s,
+    keys: UInt64s,
 ) -> tuple[int, int, int]:
     """Copies each new value to `values`. Gives how many were done, which is fewer if the table is full."""
-    for done in range(len(codes)):
-        soon = int(codes[np.uint64(min(done + _LOOK_AHEAD, len(codes) - 1))])
-        head, rest = _key(words, soon, _size_at(data, sizes, soon))
-        prefetch(table, _COLUMNS * int(np.int64(_home(head, rest, len(table)))))
-        at = int(codes[done])
-        size = _size_at(data, sizes, at)
-        head, rest = _key(words, at, size)
-        slot = _home(head, rest, len(table))
-        while table[slot, _HEAD] and not (
-            (table[slot, _HEAD] == head) & (table[slot, _REST] == rest)
-            and (
-                size <= 2 * _WORD or _same(values, int(np.int64(table[slot, _CODE] >> _HALF)), data, at, size)
-            )
-        ):
-            slot = (slot + ONE) & np.uint64(len(table) - 1)
-        if not table[slot, _HEAD]:
-            if 2 * distinct >= len(table):
-                return done, distinct, copied
-            table[slot, _HEAD], table[slot, _REST] = head, rest
-            table[slot, _CODE] = np.uint64(copied) << _HALF | np.uint64(distinct)
-            for byte in data[at : at + size]:
-                values[copied] = byte
-                copied += 1
-            distinct += 1
-        codes[done] = table[slot, _CODE] & np.uint64(0x7FFFFFFF)
+    for first in range(0, len(codes), len(keys)):
+        part = codes[first : first + len(keys)]
+        # A few keys are made first, so that their slots come into the cache together.
+        for which in range(len(part)):
+            size = _size_at(data, sizes, part[which])
+            head, rest = _key(words, part[which], size)
+            slot = _home(head, rest, len(table))
+            keys[which, 0], keys[which, 1], keys[which, 2], keys[which, 3] = head, rest, slot, size
+            prefetch(table, _COLUMNS * int(np.int64(slot)))
+        for which in range(len(part)):
+            at, size = int(part[which]), int(np.int64(keys[which, 3]))
+            head, rest, slot = keys[which, 0], keys[which, 1], keys[which, 2]
+            while table[slot, _HEAD] and not (
+                (table[slot, _HEAD] == head) & (table[slot, _REST] == rest)
+                and (
+                    size <= 2 * _WORD
+                    or _same(values, int(np.int64(table[slot, _CODE] >> _HALF)), data, at, size)
+                )
+            ):
+                slot = (slot + ONE) & np.uint64(len(table) - 1)
+            if not table[slot, _HEAD]:
+                if 2 * distinct >= len(table):
+                    return first + which, distinct, copied
+                table[slot, _HEAD], table[slot, _REST] = head, rest
+                table[slot, _CODE] = np.uint64(copied) << _HALF | np.uint64(distinct)
+                for byte in data[at : at + size]:
+                    values[copied] = byte
+                    copied += 1
+                distinct += 1
+            part[which] = table[slot, _CODE] & np.uint64(0x7FFFFFFF)
     return len(codes), distinct, copied

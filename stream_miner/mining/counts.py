@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -28,6 +28,8 @@ MOST_CARRIED_PAIRS = 10_000_000
 class _Carried:
     candidates: Candidates
     used: bool = True
+    # Waits until the last slide has gone through the tree.
+    finish: Callable[[], None] = lambda: None
 
     @cached_property
     def tree(self) -> HashTree:
@@ -46,7 +48,6 @@ class WindowCounts:
         # The items that have been frequent since counts were last forgotten; no candidate has any other.
         self._tracked = Column(np.bool_)
         self._names_when_numbered = 0
-        self.wait_for_trees: Callable[[], None] = lambda: None
         self._forget()
 
     def _forget(self) -> None:
@@ -68,7 +69,7 @@ class WindowCounts:
 
     def move_to(self, inside: Flags, min_count: int) -> None:
         """Make these rows the window. `min_count` is about where it will be mined."""
-        self.wait_for_trees()
+        self.finish_trees()
         log = self.log
         self.moves += 1
         self._inside.extend(len(log) - len(self._inside), False)
@@ -97,7 +98,7 @@ class WindowCounts:
             self._pairs = None
         steps = 500 * (len(leaving) + len(entering))
         # New candidates will need the index. It reads the log, and so must be done before this returns.
-        wait_for_index = begin(self._index.index_new_rows, steps)
+        finish_index = begin(self._index.index_new_rows, steps)
         try:
             self._begin_trees(leaving, entering, steps)
             with self._unless_pairs_overflow():
@@ -105,20 +106,19 @@ class WindowCounts:
                     self._pairs.add(leaving, -1)
                     self._pairs.add(entering, 1)
         finally:
-            wait_for_index()
+            finish_index()
 
     def _begin_trees(self, leaving: Int64s, entering: Int64s, steps: int) -> None:
-        """Nothing needs their counts before pass 3."""
-        tracked, trees = self._tracked.values, [carried.tree for carried in self._carried.values()]
-        baskets, items = self.log.select(np.concatenate([leaving, entering]), tracked), len(tracked)
+        """Nothing needs a tree's counts before its own pass."""
+        tracked = self._tracked.values
+        baskets = self.log.select(np.concatenate([leaving, entering]), tracked)
         for carried in self._carried.values():
             carried.used = False
+            carried.finish = begin(partial(carried.tree.add, *baskets, len(tracked), len(leaving)), steps)
 
-        def through_trees() -> None:
-            for tree in trees:
-                tree.add(*baskets, items, leaving=len(leaving))
-
-        self.wait_for_trees = begin(through_trees, steps * len(trees))
+    def finish_trees(self) -> None:
+        for carried in self._carried.values():
+            carried.finish()
 
     @contextmanager
     def _unless_pairs_overflow(self) -> Iterator[None]:
@@ -217,10 +217,10 @@ class WindowCounts:
 
     def recall(self, candidates: Candidates) -> int:
         """Fill in the counts that were carried. Gives how many candidates are left uncounted."""
-        self.wait_for_trees()
         carried = self._carried.get(candidates.length)
         if carried is None:
             return candidates.size
+        carried.finish()
         uncounted = carry(carried.candidates, candidates)
         # A slightly larger set stays, with its tree: the extra ones may well return.
         carried.used |= not uncounted and carried.candidates.size <= 2 * candidates.size

@@ -10,6 +10,9 @@ from stream_miner.mining.bits import POPULAR
 from stream_miner.mining.column import Column
 from stream_miner.mining.log import BasketLog
 
+# Merging larger pieces would hold a slide up for more than it saves the later ones.
+_LARGE = 2**20
+
 
 class Holders(NamedTuple):
     """`rows[first[i]:first[i] + counts[i]]` are the rows that hold item i, for the items asked about."""
@@ -67,7 +70,7 @@ class HolderIndex:
         size = log.starts[-1] - log.starts[first_row]
         piece = _Piece(np.zeros(len(log.names) + 1, np.int64), np.empty(size, np.int32))
         _index(log.starts, log.items, first_row, *piece, self._flags.values)
-        while pieces and len(pieces[-1].rows) <= len(piece.rows):
+        while pieces and len(pieces[-1].rows) <= 1.5 * len(piece.rows) <= max(_LARGE, len(log.items) // 32):
             older = pieces.pop()
             rows = np.empty(len(older.rows) + len(piece.rows), np.int32)
             _merge(*older, *piece, rows)
