@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -30,10 +30,11 @@ class _Carried:
     used: bool = True
     # Waits until the last slide has gone through the tree.
     finish: Callable[[], None] = lambda: None
+    tree: HashTree | None = None
 
-    @cached_property
-    def tree(self) -> HashTree:
-        return HashTree(self.candidates)
+    def slide(self, baskets: tuple[Int64s, Int32s], item_limit: int, leaving: int) -> None:
+        self.tree = self.tree or HashTree(self.candidates)
+        self.tree.add(*baskets, item_limit, leaving)
 
 
 class WindowCounts:
@@ -114,7 +115,7 @@ class WindowCounts:
         baskets = self.log.select(np.concatenate([leaving, entering]), tracked)
         for carried in self._carried.values():
             carried.used = False
-            carried.finish = begin(partial(carried.tree.add, *baskets, len(tracked), len(leaving)), steps)
+            carried.finish = begin(partial(carried.slide, baskets, len(tracked), len(leaving)), steps)
 
     def finish_trees(self) -> None:
         for carried in self._carried.values():

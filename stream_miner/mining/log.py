@@ -60,17 +60,18 @@ class BasketLog:
         """The number of each of these baskets' names, giving one to those that are new."""
         if baskets.names is not self._last_names:
             self._last_names, self._last_numbers = baskets.names, Column(np.int32)
-        unseen = baskets.names[len(self._last_numbers) :]
+        first = len(self._last_numbers)
+        unseen = baskets.names[first:]
         known = np.fromiter(map(self._number_of.get, unseen, repeat(-1)), np.int32) if self.names else -1
         self._last_numbers.extend(len(unseen), known)
         numbers = self._last_numbers.values
-        new = len(numbers) - len(unseen) + np.flatnonzero(numbers[len(numbers) - len(unseen) :] < 0)
+        new = first + np.flatnonzero(numbers[first:] < 0)
         if len(new):
             counts = np.zeros(len(numbers), np.int64)
             _tally(baskets.items, counts)
             new = new[most_first(counts[new])]
             numbers[new] = np.arange(len(self.names), len(self.names) + len(new))
-            names = list(map(baskets.names.__getitem__, new.tolist()))
+            names = np.fromiter(unseen, object, len(unseen))[new - first].tolist()
             if self.names:
                 self._number_of.update(zip(names, count(len(self.names))))
             self.names += names
