@@ -4,6 +4,8 @@ VENV := .venv
 BIN := $(VENV)/bin
 # Compiling every module of every library up front would double the wait.
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+# So each module is compiled at its first import, which must be kept.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test chaos lint bench constraints
 
@@ -11,7 +13,7 @@ demo: $(VENV)/.runtime-installed
 	@$(BIN)/stream-miner demo $(ARGS)
 
 test: $(VENV)/.dev-installed
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest $(if $(ARGS),$(ARGS),--numprocesses 3 --dist worksteal)
 
 # ARGS picks parts and seeds, as in ARGS="faults --seed 7".
 chaos: $(VENV)/.dev-installed

@@ -1,7 +1,18 @@
+import gc
+
 import pytest
 
+from stream_miner.engine.replay import warm_up
 from tests.deployment import Deployment
 from tests.servers import real_servers
+
+
+def pytest_configure(config):
+    # The audits keep millions of objects, which the collector would walk again and again.
+    gc.set_threshold(50_000)
+    if config.getoption("numprocesses", None) and not hasattr(config, "workerinput"):
+        # Once, or each worker would compile the same kernels.
+        warm_up()
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from fractions import Fraction
-from itertools import chain, combinations
+from itertools import chain, combinations, filterfalse
 
 
 def baskets_of(text):
@@ -20,10 +20,10 @@ def itemsets(baskets, min_count, max_length=None):
     found = {}
 
     def extend(prefix, tails):
-        counts = Counter(chain.from_iterable(tails))
+        common = {item for item, count in Counter(chain.from_iterable(tails)).items() if count >= min_count}
         later = defaultdict(list)
-        for tail in tails:
-            frequent = [item for item in tail if counts[item] >= min_count]
+        for tail in filterfalse(common.isdisjoint, tails):
+            frequent = tuple(sorted(common.intersection(tail)))
             for place, item in enumerate(frequent, 1):
                 later[item].append(frequent[place:])
         for item, rest in later.items():
@@ -31,7 +31,7 @@ def itemsets(baskets, min_count, max_length=None):
             if len(prefix) + 1 != max_length:
                 extend((*prefix, item), rest)
 
-    extend((), [sorted(set(basket)) for basket in baskets])
+    extend((), [set(basket) for basket in baskets])
     return found
 
 

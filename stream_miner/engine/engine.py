@@ -59,6 +59,8 @@ class Engine:
         self._schedule.lost_until_us = takeover.lost_until_us
         if last := takeover.summary:
             self._schedule.start_after(self._start_us_of(last), last.closed_until_us, last.baskets)
+            if last.window == str(settings.window):
+                self._schedule.start_from_floor(last.held_from_us)
         self._schedule.start_from_floor(takeover.floor_us)
 
     def _start_us_of(self, last: Summary) -> int:
@@ -146,7 +148,7 @@ class Engine:
         self._last_published.become(window.rows)
 
     def _mine(self, window: Window) -> MinedUpdate:
-        schedule = self._schedule
+        schedule, timed = self._schedule, self._settings.window.timed
         self._version += 1
         offsets = dict.fromkeys(self.clock.times_us(), 0) | schedule.offsets()
         complete = window.start_us > schedule.lost_until_us
@@ -161,6 +163,7 @@ class Engine:
             "lost_until": None if complete else format_time(schedule.lost_until_us),
             "offsets": {self._settings.input_topic: {str(each): offsets[each] for each in sorted(offsets)}},
             "closed_until": None if schedule.closed_end_us is None else format_time(schedule.closed_end_us),
+            "held_from": None if timed or self.floor_us == NO_TIME else format_time(self.floor_us),
         }
         self._too_late = 0
         return self._standing.update(self._miner.mine_within_budget(), stamp, window.end_us)

@@ -66,8 +66,10 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     derived: tuple[str, ...] = ()
     # Events up to this time may have been lost, so a window that starts later is complete.
     lost_until: str | None = None
-    # For a miner that takes over: how far windows have closed, who mined, and in which topic the offsets lie.
+    # For a miner that takes over: how far windows by time have closed, from when one by count needs events,
+    # who mined, and in which topic the offsets lie.
     closed_until: str | None = None
+    held_from: str | None = None
     miner: str | None = None
     input_topic_id: str | None = None
 
@@ -96,6 +98,10 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def closed_until_us(self) -> int:
         return _microseconds(self.closed_until or self.window_end)
+
+    @property
+    def held_from_us(self) -> int:
+        return _microseconds(self.held_from) if self.held_from else NO_TIME
 
     @property
     def lost_until_us(self) -> int:

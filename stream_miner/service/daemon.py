@@ -11,10 +11,8 @@ from stream_miner.errors import UnavailableError
 from stream_miner.service.board import Board
 from stream_miner.service.health import Pulse, State
 from stream_miner.service.metrics import RESTARTS
-from stream_miner.service.processes import child_process, stop_on_signals
+from stream_miner.service.processes import child_process
 from stream_miner.settings import Settings
-
-__all__ = ["check_servers", "run", "stop_on_signals"]
 
 log = logging.getLogger(__name__)
 

@@ -85,6 +85,7 @@ class _Worker:
             return
         board.add(metrics.ACCEPTED, len(batch))
         board.add(metrics.REJECTED, len(reasons))
+        board.add(metrics.FILTERED, len(records) - len(batch) - len(reasons))
         if stretch.lost:
             board.add(
                 metrics.LOST, (records[0].offset if records else batch.next_offset) - batch.first_offset

@@ -17,6 +17,7 @@ class Metric(NamedTuple):
 # What this worker's loops have done since it started. Sum them over the workers.
 ACCEPTED = Metric("accepted_events_total", "counter", "Events stored in Redis.")
 REJECTED = Metric("rejected_events_total", "counter", "Events sent to the rejected topic.")
+FILTERED = Metric("filtered_events_total", "counter", "Events that the filter dropped, and tombstones.")
 LATE = Metric("late_events_total", "counter", "Events that came after the window had passed their time.")
 LOST = Metric("lost_offsets_total", "counter", "Offsets that ingest wanted and retention had deleted.")
 NEW_INPUTS = Metric("new_input_topics_total", "counter", "Times the miner found the input topic made again.")
@@ -31,7 +32,10 @@ STAGES = Metric(
     "stage",
     ("decode", "store", "mine", "publish", "save"),
 )
-OF_LOOPS = (ACCEPTED, REJECTED, LATE, LOST, NEW_INPUTS, UPDATES, RAISED_UPDATES, CHANGES, RESTARTS, STAGES)
+OF_LOOPS = (
+    *(ACCEPTED, REJECTED, FILTERED, LATE, LOST, NEW_INPUTS),
+    *(UPDATES, RAISED_UPDATES, CHANGES, RESTARTS, STAGES),
+)
 
 # How this worker is.
 ALIVE = Metric("alive", "gauge", "1 while /healthz passes.")

@@ -183,8 +183,7 @@ class _Miner:
             board.add(metrics.CHANGES, sum(getattr(summary, change) for summary in summaries), change)
 
     def _save(self, summary: Summary, update: MinedUpdate) -> None:
-        counts, floor_us = self._engine.counts_of(update), self._engine.floor_us
-        self._store.current.switch(summary, update.snapshot, update.written, counts, floor_us)
+        self._store.current.switch(summary, update.snapshot, update.written, self._engine.counts_of(update))
         self._saved_version = summary.version
 
     def _tidy(self, now: bool = False) -> None:

@@ -10,7 +10,6 @@ from stream_miner.settings import Settings
 from stream_miner.settings.mining import ITEMS, SIDES
 from stream_miner.store.connection import redis_errors
 from stream_miner.store.values import pack, pack_counts, pack_segment, unpack, unpack_counts, unpack_segment
-from stream_miner.times import NO_TIME
 
 _PIECE_BYTES = 4_000_000
 
@@ -53,7 +52,6 @@ class Current:
         snapshot: Snapshot,
         written: Mapping[str | None, NamedRules],
         counts: SavedCounts,
-        floor_us: int = NO_TIME,
     ) -> None:
         """Does nothing unless the version is higher than the stored one."""
         # Most segments are as they were.
@@ -68,7 +66,7 @@ class Current:
             "segments": pack(
                 {"parts": [packed for part, packed in self._packed.values() if part.summary.segment]}
             ),
-            "about": pack({"names": snapshot.names, "recipe": self._recipe, "floor_us": floor_us}),
+            "about": pack({"names": snapshot.names, "recipe": self._recipe}),
             "counts": pack_counts(counts),
         }
         fields: list[object] = ["summary", ENCODERS["msgpack"](summary)]
@@ -95,15 +93,8 @@ class Current:
 
     def recipe(self) -> dict[str, object]:
         """The miner's settings that decide which itemsets its baskets give."""
-        return dict(self._about().get("recipe", {}))
-
-    def floor_us(self) -> int:
-        """The miner held no event from before this time."""
-        return int(self._about().get("floor_us", NO_TIME))
-
-    def _about(self) -> dict[str, Any]:
         _, (about,) = self._read("about")
-        return _fields(about)
+        return dict(_fields(about).get("recipe", {}))
 
     @redis_errors()
     def _read(self, *names: str) -> tuple[Summary | None, list[bytes]]:

@@ -29,14 +29,15 @@ def read_window(
                 batch = batch.between(cursors.get(partition, 0), batch.next_offset)
                 miner.add(batch if only is None else _with_only(batch, only))
                 cursors[partition] = batch.next_offset
-        floor_us = store.current.floor_us()
         read_for, summary = summary, store.current.summary() or summary
         if summary.version == read_for.version:
             break
     held = miner.held
     # A window by count spans only its baskets, and what cancels or replaces an order can lie outside.
     by_count = read_for.closed_until is None
-    start_us, end_us = (floor_us, END_OF_TIME) if by_count else (read_for.start_us, read_for.end_us)
+    start_us, end_us = (
+        (read_for.held_from_us, END_OF_TIME) if by_count else (read_for.start_us, read_for.end_us)
+    )
     eligible = held.below(read_for.partition_offsets) & (held.times_us >= start_us) & (held.times_us < end_us)
     rows = held.last(read_for.baskets, held.winners(eligible))
     if held.baskets_in(rows) != read_for.baskets:

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from stream_miner.engine.recommending import Recommending
-from stream_miner.engine.records import RuleKey, RuleRecord, Summary, by_segment, decode
+from stream_miner.engine.records import RuleKey, RuleRecord, Summary, by_segment, decode, summary_key
 from stream_miner.engine.saved import SegmentRules, Snapshot
 from stream_miner.errors import UnavailableError
 from stream_miner.mining.results import NamedRules
@@ -130,7 +130,10 @@ class _Assembler:
 
     def _catch_up(self, ends: dict[Any, int]) -> bool:
         self._apply_before(ends[self._reader.rules])
-        while len(self._summaries) > 1 and self._summaries[1].offset < ends[self._reader.summaries]:
+        end, whole = ends[self._reader.summaries], summary_key(None)
+        # Only the last update before the end matters, with its segments.
+        update_ends = [each.offset for each in self._summaries if each.key == whole and each.offset < end]
+        while len(update_ends) > 1 and self._summaries[0].offset <= update_ends[-2]:
             self._summaries.popleft()
         if all(self._reader.position(topic) >= end for topic, end in ends.items()):
             self._ends = None

@@ -1,9 +1,10 @@
 """Timelines worked out by hand."""
 
+from stream_miner.engine.engine import Engine, Takeover
 from stream_miner.engine.records import RuleKey
 from stream_miner.engine.written import WrittenRules
 from stream_miner.mining.results import NamedRules
-from tests.engine.stream import Stream, windows
+from tests.engine.stream import SECOND, Stream, windows
 from tests.oracle import as_integers, baskets_of
 
 DAY = 86_400
@@ -106,6 +107,15 @@ def test_a_lone_stray_from_the_future_moves_nothing_however_long_the_silence():
     assert windows(stream.finish()) == [(0, 10, 3, "?")]
     stream.send(*at(8, 15), arrived=15)
     assert windows(stream.finish()) == [(0, 10, 4), (0, 20, 5, "?")]
+
+
+def test_a_rebuild_of_a_window_by_count_with_cancellations_holds_two_windows():
+    stream = Stream(window=4, slide=4, cancel_if="state=void")
+    stream.send(*at(*range(40)))
+    stream.finish()
+    last = stream.summaries[-1]
+    rebuilding = Engine(stream.settings, [0], Takeover({}, last.version, last))
+    assert (last.start_us, rebuilding.floor_us) == (36 * SECOND, 32 * SECOND)
 
 
 def test_a_lone_event_after_a_long_silence_is_no_stray():

@@ -59,7 +59,9 @@ def test_each_segment_has_its_rules_until_it_empties(shop, settings, tmp_path):
     shop.send(early)
     shop.run_until_idle(**settings)
     updates = subscribe(kafka=shop.kafka, output_topic=shop.output)
-    assert {rule.segment for rule in next(updates).rules} == {None, *STORES}
+    first = next(updates)
+    assert {rule.segment for rule in first.rules} == {None, *STORES}
+    assert [each.segment for each in first.segments] == [*STORES]
     assert by_store(on_the_topic(shop)) == by_store(shop.json("rules")) == expected(early)
     check_the_live_window(shop, early)
 

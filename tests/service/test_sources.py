@@ -120,7 +120,7 @@ def test_windows_close_although_one_partition_has_only_events_that_the_filter_dr
     orders = [event(second, "ab") | {"type": "order"} for second in range(0, 50, 5)]
     shop.send(orders, partitions=(0,))
     shop.send([{"type": "view"}], partitions=(1,))
-    daemon, producer = shop.start(), shop.producer()
+    (daemon, probes), producer = shop.start_with_probes(), shop.producer()
 
     def closed_while_views_keep_coming():
         producer.produce(shop.input, b'{"type": "view"}', partition=1)
@@ -129,6 +129,8 @@ def test_windows_close_although_one_partition_has_only_events_that_the_filter_dr
         return made and [summary["baskets"] for summary in shop.summaries() if summary["final"]] == [4, 8]
 
     wait_until(closed_while_views_keep_coming, 60)
+    views = len(audit.read_topic(shop.kafka, shop.input)) - len(orders)
+    probes.wait_for({"filtered_events_total": views, "accepted_events_total": len(orders)})
     shop.stop(daemon)
     assert_nothing_is_refused_or_leaked(shop, daemon.log())
 
