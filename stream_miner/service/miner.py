@@ -66,7 +66,7 @@ class _Miner:
         self._republishing = store.must_republish()
         published = publisher.take_over(store.current.snapshot(as_written=True))
         self._intake = Intake(settings, servers)
-        takeover = self._plan_takeover(settings, published, topic)
+        takeover = self._plan_takeover(settings, catalogue, published, topic)
         if takeover.summary:
             servers.check_input_reaches(takeover.summary.partition_offsets)
         self._last, self._engine = takeover.summary, Engine(settings, topic.partitions, takeover, catalogue)
@@ -74,7 +74,9 @@ class _Miner:
         self._provisional_at = self._tidied_at = 0.0
         log.info("mining %s into %s", settings.input_topic, settings.output_topic)
 
-    def _plan_takeover(self, settings: Settings, published: Published, topic: Topic) -> Takeover:
+    def _plan_takeover(
+        self, settings: Settings, catalogue: Catalogue, published: Published, topic: Topic
+    ) -> Takeover:
         last = None if self._republishing else published.summary
         if last and last.miner != settings.name:
             raise InputError(
@@ -90,12 +92,13 @@ class _Miner:
             lost_until_us = last.end_us
             last = None
         saved_summary, counts = self._store.current.counts() or (None, None)
+        # Categories and hours are not stored with the baskets, and may have changed since they were counted.
+        counts_hold = saved_summary == last and not (catalogue.levels or settings.time_dimension)
         return Takeover(
             published.written,
             max(published.version, saved_summary.version if saved_summary else 0),
             last,
-            # Categories come from a file, which may have changed since they were counted.
-            counts if saved_summary == last and not settings.level else None,
+            counts if counts_hold else None,
             self._intake.floor_us,
             lost_until_us,
         )

@@ -86,8 +86,8 @@ def test_counts_of_categories_are_not_taken_over_from_another_catalogue(shop, tm
     shop.send(event(1, items) for items in baskets)
     for shelves in ({"b": 1, "c": 2}, {"b": 2, "c": 1}):
         (path := tmp_path / "catalogue.csv").write_text(
-            "sku,shelf\n" + "".join(f"{item},{shelf}\n" for item, shelf in shelves.items())
+            "sku,category\n" + "".join(f"{item},{shelf}\n" for item, shelf in shelves.items())
         )
-        shop.run_until_idle(catalogue=path, level="shelf", min_count=1)
+        shop.run_until_idle(catalogue=path, min_count=1)
     rules = shop.current_rules()
-    assert (rules[("a", "x"), ("shelf=1",)][1], rules[("a", "x"), ("shelf=2",)][1]) == (1, 2)
+    assert (rules[("a", "x"), ("category=1",)][1], rules[("a", "x"), ("category=2",)][1]) == (1, 2)
