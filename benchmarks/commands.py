@@ -60,7 +60,7 @@ def started(command: Sequence[object], **variables: str) -> Iterator[Process]:
         try:
             yield Process(handle, log)
         finally:
-            # The whole group, since the daemon has a second process.
+            # The whole group, since the daemon has other processes.
             with suppress(ProcessLookupError):
                 os.killpg(handle.pid, signal.SIGKILL)
             handle.wait(TIMEOUT_S)

@@ -51,8 +51,8 @@ class Deployment:
 
     def daemon(self, **settings: object) -> list[str]:
         topics = {"input_topic": self.input, "output_topic": self.output}
-        places = {"kafka": self.kafka, "redis": self._redis_url, "name": self.name, "http": "off"}
-        return stream_miner("run", http="off", **places, **topics, **settings)
+        places = {"kafka": self.kafka, "redis": self._redis_url, "name": self.name}
+        return stream_miner("run", **places, **topics, **{"http": "127.0.0.1:0"} | settings)
 
     def load(self, stream: Stream, key: bytes | None = None) -> None:
         for first in range(0, len(stream.baskets), _EVENTS_AT_A_TIME):

@@ -39,9 +39,8 @@ def measure(run: Run) -> Table:
     (port,) = available_ports(ANY_PORT)
     with Deployment(run) as deployment:
         deployment.load(stream.part(0, (window_s + 1) * RATE))
-        command = deployment.daemon(max_rules=2 * wanted_rules, **settings)
-        # The last of two flags holds.
-        with started([*command, f"--http={LOOPBACK}:{port}"]) as daemon:
+        command = deployment.daemon(max_rules=2 * wanted_rules, http=f"{LOOPBACK}:{port}", **settings)
+        with started(command) as daemon:
             summary = _first_full_window(daemon, port, window_s)
             with _feeding(deployment, stream, (window_s + 1) * RATE):
                 paced, flat_out = _load(run, port, rate, load_s), _load(run, port, 0, load_s / 4)

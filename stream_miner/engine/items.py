@@ -17,8 +17,7 @@ _QUARTER_US = HOUR_US // 4
 class ItemShaper:
     def __init__(self, settings: Settings, catalogue: Catalogue) -> None:
         self._ancestors, self._time_dimensions = catalogue.ancestors, settings.time_dimension
-        self._is_excluded = matcher(settings.exclude)
-        self._expands = bool(settings.exclude or catalogue.ancestors)
+        self._is_excluded = matcher(settings.exclude) if settings.exclude else None
         self._zone = settings.zone
 
     def shape(self, baskets: Baskets, times_us: Int64s) -> Baskets:
@@ -27,19 +26,27 @@ class ItemShaper:
                 raise InputError("time_dimension needs a time for every basket: set time_field")
             quarters, codes = np.unique(times_us // _QUARTER_US, return_inverse=True)
             baskets = baskets.beside(Baskets.from_lists(map(self._time_items, quarters.tolist())).take(codes))
-        if self._expands:
-            # The names may be many more than these baskets use.
-            baskets = baskets.take(np.arange(len(baskets)))
-            by_name = Baskets.from_lists(map(self._expand, baskets.names))
-            baskets = by_name.take(baskets.items).joined(baskets.starts)
+        baskets = self._without_excluded(baskets)
+        if self._ancestors:
+            baskets = _with_used_names(baskets)
+            by_name = Baskets.from_lists((item, *self._ancestors.get(item, ())) for item in baskets.names)
+            baskets = self._without_excluded(by_name).take(baskets.items).joined(baskets.starts)
         return baskets
+
+    def _without_excluded(self, baskets: Baskets) -> Baskets:
+        if self._is_excluded is None:
+            return baskets
+        baskets = _with_used_names(baskets)
+        excluded = np.fromiter(map(bool, map(self._is_excluded, baskets.names)), np.bool_)
+        items = np.where(excluded[baskets.items], -1, baskets.items)
+        return Baskets.without_blanks(baskets.starts, items, baskets.names)
 
     def _time_items(self, quarter: int) -> list[str]:
         moment = to_datetime(quarter * _QUARTER_US).astimezone(self._zone)
         values = {"hour": f"{moment.hour:02}", "weekday": _WEEKDAYS[moment.weekday()]}
         return [f"{name}={values[name]}" for name in self._time_dimensions]
 
-    def _expand(self, item: str) -> list[str]:
-        if self._is_excluded(item):
-            return []
-        return [item, *(each for each in self._ancestors.get(item, ()) if not self._is_excluded(each))]
+
+def _with_used_names(baskets: Baskets) -> Baskets:
+    """The names may be many more than these baskets use."""
+    return baskets.take(np.arange(len(baskets))) if len(baskets.names) > len(baskets.items) else baskets

@@ -142,10 +142,13 @@ class Shop:
 
     def check_segment(self, segment, baskets, recent):
         given, count = self.given, 2
-        while len(
-            rules := kinds_oracle.constrained(baskets, count, given, self.ancestors, PRICES)
-        ) > given.get("max_rules", 10**6):
+        rules = kinds_oracle.constrained(baskets, count, given, self.ancestors, PRICES)
+        while len(rules) > given.get("max_rules", 10**6):
             count += 1
+            if given.get("substitutes"):
+                rules = kinds_oracle.constrained(baskets, count, given, self.ancestors, PRICES)
+            else:
+                rules = {key: integers for key, integers in rules.items() if integers[1] >= count}
         assert self.stream.segments[segment].min_count == count
         rules = kinds_oracle.chosen(rules, baskets, given)
         held = [rule for rule in self.stream.rules.values() if rule.segment == segment]

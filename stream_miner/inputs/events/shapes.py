@@ -147,10 +147,13 @@ def _in_list(outer: Getter, inner: Getter) -> Getter:
 
 
 def _either(first: Getter, second: Getter, blanks: tuple[object, ...]) -> Getter:
+    placeholders = [blank for blank in blanks if blank]
+
     def get(event: Any) -> Any:
         found = first(event)
-        is_blank = found is MISSING or found in blanks
-        return other if is_blank and (other := second(event)) is not MISSING else found
+        if found and found not in placeholders:
+            return found
+        return other if found in blanks and (other := second(event)) is not MISSING else found
 
     return get
 
