@@ -114,5 +114,7 @@ def _offers(rules: NamedRules, sides: Int64s, lengths: Int64s, for_sale: Flags) 
     # A → BC says less for B than A → B does, so it counts only where a filter has taken that rule away.
     alone = lengths[rules.consequents[rule]] == 1
     claim = rules.antecedents[rule] * len(for_sale) + item
-    keep = for_sale[item] & (alone | ~np.isin(claim, claim[alone]))
+    # Unlike `isin`, sorting lets other threads answer carts meanwhile.
+    made_alone = np.sort(np.append(claim[alone], np.iinfo(np.int64).max))
+    keep = for_sale[item] & (alone | (made_alone[np.searchsorted(made_alone, claim)] != claim))
     return rule[keep], item[keep]

@@ -25,11 +25,6 @@ def matcher(patterns: Sequence[str]) -> Callable[[str], object]:
     return re.compile("|".join(parts), re.DOTALL).fullmatch
 
 
-def dimension_prefixes(settings: Settings) -> tuple[str, ...]:
-    ranges = (each.rpartition("=")[0].strip() for each in settings.range_field)
-    return tuple(f"{field}=" for field in (*settings.dimension_field, *ranges, *settings.time_dimension))
-
-
 class _Sum(NamedTuple):
     side: int
     bound: Bound
@@ -41,7 +36,7 @@ class Constraints:
     """What the settings and the catalogue say of items, by name."""
 
     def __init__(self, settings: Settings, catalogue: Catalogue) -> None:
-        self.catalogue, self.dimensions = catalogue, dimension_prefixes(settings)
+        self.catalogue, self.dimensions = catalogue, settings.dimension_prefixes
         self.derived = (*(f"{level}=" for level in catalogue.levels), *self.dimensions)
         allows = settings.antecedent_allows, settings.consequent_allows
         requires = settings.antecedent_requires, settings.consequent_requires

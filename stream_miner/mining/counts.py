@@ -76,10 +76,8 @@ class WindowCounts:
         self._inside.extend(len(log) - len(self._inside), False)
         for column in (self._item_counts, self._tracked):
             column.extend(len(log.names) - len(column), 0)
-        changed = np.flatnonzero(inside != self.inside)
-        enters = inside[changed]
         # Leaving comes first, so that no count on the way exceeds both windows'.
-        leaving, entering = changed[~enters], changed[enters]
+        leaving, entering = np.flatnonzero(inside < self.inside), np.flatnonzero(inside > self.inside)
         for rows, sign in ((leaving, -1), (entering, 1)):
             log.count_items(rows, sign, self.item_counts)
             self.baskets += sign * len(rows)
@@ -87,7 +85,7 @@ class WindowCounts:
         self.release_scan()
         if self._needs_renumbering(min_count):
             self._renumber()
-        elif len(changed) > RECOUNT_SHARE * self.baskets or self._tracks_too_many(min_count):
+        elif len(leaving) + len(entering) > RECOUNT_SHARE * self.baskets or self._tracks_too_many(min_count):
             self._forget()
         else:
             self._slide(leaving, entering)

@@ -12,6 +12,8 @@ from stream_miner.mining.log import BasketLog
 
 # Merging larger pieces would hold a slide up for more than it saves the later ones.
 _LARGE = 2**20
+# The index is as large as the baskets. Past this many items, memory is dearer than a pass over them.
+MOST_INDEXED = 2**26
 
 
 class Holders(NamedTuple):
@@ -53,6 +55,10 @@ class HolderIndex:
 
     def find(self, items: Int64s, inside: Flags, counts: Int64s) -> Holders:
         self.index_new_rows()
+        if len(self._log.items) > MOST_INDEXED:
+            wanted = np.zeros(len(counts), np.bool_)
+            wanted[items] = True
+            return scan(self._log, inside, counts, wanted)
         starts = starts_of(counts[items])
         found = np.empty(starts[-1], np.int32)
         ends = starts[:-1].copy()
@@ -64,13 +70,16 @@ class HolderIndex:
 
     def index_new_rows(self) -> None:
         log, pieces, first_row = self._log, self._pieces, len(self._flags)
+        if len(log.items) > MOST_INDEXED:
+            self._pieces, self._flags = [], Column(np.uint64)
+            return
         if first_row == len(log):
             return
         self._flags.resize(len(log))
         size = log.starts[-1] - log.starts[first_row]
         piece = _Piece(np.zeros(len(log.names) + 1, np.int64), np.empty(size, np.int32))
         _index(log.starts, log.items, first_row, *piece, self._flags.values)
-        while pieces and len(pieces[-1].rows) <= 1.5 * len(piece.rows) <= max(_LARGE, len(log.items) // 32):
+        while pieces and len(pieces[-1].rows) <= 1.5 * len(piece.rows) <= _LARGE:
             older = pieces.pop()
             rows = np.empty(len(older.rows) + len(piece.rows), np.int32)
             _merge(*older, *piece, rows)

@@ -47,8 +47,7 @@ class PairTable:
     def __init__(self, log: BasketLog, rows: Int64s, most_pairs: int) -> None:
         """An empty table, of a size that suits these rows."""
         self._log, self._most_pairs = log, most_pairs
-        lengths = log.starts[rows + 1] - log.starts[rows]
-        room = min(_MOST_BYTES, _BYTES_AN_OCCURRENCE * int(lengths @ (lengths - 1)) // 2)
+        room = min(_MOST_BYTES, _BYTES_AN_OCCURRENCE * _pairs_in(log.starts, rows))
         # The system gives memory only to the rows of seats that are taken.
         self._low, self._corner = np.zeros(room + 1, np.uint8), math.isqrt(2 * room)
         self._hash, self._in_triangle = PairHash(), 0
@@ -144,6 +143,14 @@ class PairTable:
 @kernel
 def _row_start(seat: int) -> int:
     return seat * (seat - 1) >> 1
+
+
+@kernel
+def _pairs_in(starts: Int64s, rows: Int64s) -> int:
+    pairs = 0
+    for row in rows:
+        pairs += _row_start(starts[row + 1] - starts[row])
+    return pairs
 
 
 @kernel

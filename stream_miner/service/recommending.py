@@ -23,4 +23,5 @@ def read_recommender(settings: Settings) -> Recommender:
         raise StreamMinerError(no_window(settings))
     # Names are in the snapshot, so only categories need the catalogue. Its path here may not be the miner's.
     as_mined = load({**recipe, **settings.as_given("catalogue")})
-    return Recommender(snapshot, read_catalogue(as_mined) if as_mined.level else None)
+    has_categories = snapshot.derived != as_mined.dimension_prefixes
+    return Recommender(snapshot, read_catalogue(as_mined) if has_categories else None)

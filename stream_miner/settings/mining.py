@@ -104,6 +104,11 @@ class Settings(InputSettings, frozen=True, kw_only=True):
     def rejected_topic(self) -> str:
         return f"{self.output_topic}.rejected"
 
+    @property
+    def dimension_prefixes(self) -> tuple[str, ...]:
+        ranges = (each.rpartition("=")[0].strip() for each in self.range_field)
+        return tuple(f"{field}=" for field in (*self.dimension_field, *ranges, *self.time_dimension))
+
     def as_given(self, *names: str) -> dict[str, object]:
         """Those of these settings that are set, in a form that `load` takes."""
         values = {name: value for name in names if (value := getattr(self, name)) not in (None, ())}

@@ -25,9 +25,9 @@ def pack(fields: dict[str, Any]) -> bytes:
     return packed
 
 
-def unpack(packed: bytes) -> dict[str, Any]:
+def unpack(packed: bytes, lists: bool = True) -> dict[str, Any]:
     try:
-        fields: dict[str, Any] = msgpack.unpackb(packed)
+        fields: dict[str, Any] = msgpack.unpackb(packed, use_list=lists)
         found = fields["format"]
     except (ValueError, TypeError, KeyError):
         raise InputError(FOREIGN_KEYS) from None
@@ -127,12 +127,12 @@ def pack_segment(part: SegmentRules, written: NamedRules) -> bytes:
 
 
 def unpack_segment(packed: bytes, as_written: bool, summary: Summary | None = None) -> SegmentRules:
-    fields = unpack(packed)
+    fields = unpack(packed, lists=False)
     summary = summary or decode(fields["summary"], Summary)
     integers = _column(fields["integers"]) + (_column(fields["written_less_integers"]) if as_written else 0)
     trends, since_us = (fields.get(name) for name in ("trends", "since_us"))
     rules = NamedRules(
-        [tuple(side) for side in fields["sides"]],
+        fields["sides"],
         _column(fields["antecedents"]),
         _column(fields["consequents"]),
         integers,
@@ -142,7 +142,7 @@ def unpack_segment(packed: bytes, as_written: bool, summary: Summary | None = No
         _column(trends) if trends else None,
         _column(since_us) if since_us else None,
     )
-    return SegmentRules(summary, rules, [(item, count) for item, count in fields.get("popular", ())])
+    return SegmentRules(summary, rules, list(fields.get("popular", ())))
 
 
 def pack_counts(counts: SavedCounts) -> bytes:

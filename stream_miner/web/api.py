@@ -9,7 +9,9 @@ import msgspec
 import numpy as np
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.exception_handlers import http_exception_handler
 from fastapi.responses import HTMLResponse, StreamingResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from stream_miner.mining.baskets import Int64s
 from stream_miner.mining.results import NamedRules
@@ -52,6 +54,21 @@ class Api:
         app.get("/updates", response_class=EventStream, status_code=200)(self.updates)
         app.get("/view", include_in_schema=False)(self.view)
         app.get("/", response_class=HTMLResponse)(self.page)
+
+    def in_front_of(self, app: ASGIApp) -> ASGIApp:
+        """The framework's way to a route costs more than a recommendation, so that one is answered first."""
+
+        async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+            if scope["path"] != "/recommend":
+                return await app(scope, receive, send)
+            request = Request(scope)
+            try:
+                response = await self.recommend(request)
+            except HTTPException as refusal:
+                response = await http_exception_handler(request, refusal)
+            return await response(scope, receive, send)
+
+        return answer
 
     async def recommend(self, request: Request) -> Response:
         """The best items for a cart, best first. An unknown segment gets the answer for all baskets."""

@@ -4,6 +4,7 @@ from importlib.metadata import version
 from threading import Event, Thread
 
 from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 from stream_miner.settings import Settings
 from stream_miner.web.monitor import Monitor
@@ -16,7 +17,7 @@ def probes_only(monitor: Monitor) -> FastAPI:
     return app
 
 
-def whole_api(settings: Settings, monitor: Monitor, stop: Event) -> FastAPI:
+def whole_api(settings: Settings, monitor: Monitor, stop: Event) -> ASGIApp:
     """Follows Redis until `stop`."""
     from stream_miner.inputs.catalogue import read_catalogue
     from stream_miner.web.api import Api
@@ -27,7 +28,8 @@ def whole_api(settings: Settings, monitor: Monitor, stop: Event) -> FastAPI:
     Thread(target=follower.run, args=(stop,), name="follower", daemon=True).start()
     # The framework's pages of documentation load their scripts from elsewhere.
     app = FastAPI(title="stream-miner", version=version("stream-miner"), docs_url=None, redoc_url=None)
-    Api(settings, follower, monitor, stop).add_to(app)
+    api = Api(settings, follower, monitor, stop)
+    api.add_to(app)
     add_probes(app, monitor, lambda: "the rules are loading" if follower.is_loading() else None)
     app.openapi().update(components=components(), security=[{}, {"token": []}])
-    return app
+    return api.in_front_of(app)

@@ -1,12 +1,37 @@
-"""Limits on a request that is still arriving. uvicorn's fast parser would gather one without end."""
+"""Limits on a request that is still arriving, which uvicorn's fast parser would gather without end."""
 
 import asyncio
+from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 # More than the guard allows, so that its clearer refusals come first.
 MOST_HEAD_BYTES = 70_000
 _LONGEST_HEAD_S = 10
+
+
+class _JoinedWrites:
+    """uvicorn sends an answer's head and body apart, and a send costs as much as a recommendation."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self._waiting = transport, list[bytes]()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if not self._waiting:
+            asyncio.get_running_loop().call_soon(self._flush)
+        self._waiting.append(data)
+
+    def close(self) -> None:
+        self._flush()
+        self._transport.close()
+
+    def _flush(self) -> None:
+        if self._waiting and not self._transport.is_closing():
+            self._transport.write(b"".join(self._waiting))
+        self._waiting.clear()
 
 
 class LimitedConnection(HttpToolsProtocol):
@@ -16,6 +41,7 @@ class LimitedConnection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self.transport = _JoinedWrites(transport)  # type: ignore[assignment]
         self._start_timer()
 
     def data_received(self, data: bytes) -> None:

@@ -31,6 +31,7 @@ def serve(settings: Settings, listener: socket.socket, stop: Event, monitor: Mon
     if api:
         # No request should wait for a collection to walk the libraries, or 5 ms for a busy thread's turn.
         gc.freeze()
+        gc.set_threshold(100_000)
         sys.setswitchinterval(0.0002)
     server = uvicorn.Server(
         uvicorn.Config(

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from stream_miner import InputError, SlidingMiner, jit, mine
-from stream_miner.mining import counts, pair_table
+from stream_miner.mining import counts, holders, pair_table
 from tests import oracle
 
 
@@ -14,6 +14,8 @@ def test_carried_counts_equal_counting_afresh(seed, monkeypatch):
     if seed % 4 == 0:
         monkeypatch.setattr(counts, "MOST_CARRIED_PAIRS", chance.choice([60, 200, 500]))
         monkeypatch.setattr(pair_table, "_PAIRS_AT_A_TIME", 16)
+    if seed % 3 == 0:
+        monkeypatch.setattr(holders, "MOST_INDEXED", 500)
     window, items = chance.choice([40, 150, 400]), chance.choice([8, 25, 120])
     threshold = chance.choice([{"min_count": 2}, {"min_count": 5}, {"min_support": 0.02}])
     miner = SlidingMiner(

@@ -43,15 +43,15 @@ def test_the_command_redis_and_a_subscriber_give_one_answer(shop):
 
 def test_the_miners_segments_and_catalogue_serve_without_being_named_again(shop):
     catalogue = shop.folder / "catalogue.csv"
-    catalogue.write_text("item,name,kind\nlager,,beer\nstout,,beer\nale,,beer\nnuts,Salted nuts,snack\n")
+    catalogue.write_text("item,name,category\nlager,,beer\nstout,,beer\nale,,beer\nnuts,Salted nuts,snack\n")
     baskets = {"north": [["lager", "nuts"], ["stout", "nuts"]], "south": [["lager", "lime"]] * 3}
     shop.create(shop.input)
     shop.send(event(0, basket) | {"store": store} for store in baskets for basket in baskets[store])
-    shop.run_until_idle(min_count=2, segment_field="store", catalogue=catalogue, level="kind")
+    shop.run_until_idle(min_count=2, segment_field="store", catalogue=catalogue)
 
     (found,) = shop.json("recommend", "ale", "--segment=north", "--no-popular")
     assert (found["item"], found["name"]) == ("nuts", "Salted nuts")
-    assert (found["rule"]["segment"], found["rule"]["antecedent"]) == ("north", ["kind=beer"])
+    assert (found["rule"]["segment"], found["rule"]["antecedent"]) == ("north", ["category=beer"])
     moved = catalogue.rename(shop.folder / "moved.csv")
     assert "catalogue.csv" in shop.command("recommend", "ale", expect=2).stderr
     of_all = recommender(**shop.settings, catalogue=moved).recommend(["ale"], popular=False)
