@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_miner.mining.bitmaps import PairBitmaps
-from stream_miner.mining.candidates import count_joined, first_level, join_and_prune, keep_frequent
+from stream_miner.mining.candidates import count_joined, first_level, infer, join_and_prune, keep_frequent
 from stream_miner.mining.constraints import Traits
 from stream_miner.mining.counts import WindowCounts
 from stream_miner.mining.hash_tree import TreeShape, count_uncounted
@@ -46,12 +46,16 @@ class Apriori:
         yield Pass(items, None, int(np.count_nonzero(counts.item_counts)))
         if items.size < 2 or longest < 2:
             return
-        counts.track(self._frequent)
+        counts.track(self._frequent, self._min_count)
         last = self._pass_two(items)
         yield last
         bitmaps = PairBitmaps(counts.log, items, last.level, counts.holders)
-        while last.level.length < longest and count_joined(last.level):
-            last = self._count(self._next_candidates(last.level), last.level, bitmaps)
+        below = items
+        while (level := last.level).length < longest and count_joined(level):
+            candidates = self._next_candidates(level)
+            if self._settings.counter == "auto" and not counts.carries(candidates.length):
+                infer(candidates, level, below)
+            last, below = self._count(candidates, level, bitmaps), level
             yield last
 
     def _pass_two(self, items: Level) -> Pass:

@@ -95,22 +95,19 @@ def _choose(
 ) -> int:
     """List the prefixes that have an uncounted candidate, each with its family and the cost before it."""
     prefixes, starts, _, counts = candidates
-    size = family = steps[0] = 0
-    # The first uncounted candidate that is not yet behind.
+    size = prefix = family = steps[0] = 0
     at = np.uint64(0)
-    for prefix in range(len(prefixes)):
-        first, end = starts[prefix], starts[prefix + 1]
-        while at < len(counts) and counts[at] != UNCOUNTED:
+    while at < len(counts):
+        if counts[at] != UNCOUNTED:
             at += ONE
+            continue
+        while starts[np.uint64(prefix + 1)] <= at:
+            prefix += 1
         while frequent[np.uint64(family)] < prefixes[prefix, 0]:
             family += 1
-        # Written first and kept or not afterwards: on dense data a branch here is a coin toss.
-        chosen[np.uint64(size)], families[np.uint64(size)] = prefix, family
-        steps[np.uint64(size + 1)] = steps[np.uint64(size)] + (end - first + 2) * (
-            4 + (widths[np.uint64(family)] >> 2)
-        )
-        size += int(at < np.uint64(end))
-        at = max(at, np.uint64(end))
+        chosen[size], families[size] = prefix, family
+        steps[size + 1] = steps[size] + (starts[prefix + 1] - starts[prefix] + 2) * (4 + widths[family] // 4)
+        size, at = size + 1, np.uint64(starts[prefix + 1])
     return size
 
 

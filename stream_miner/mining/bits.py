@@ -174,6 +174,7 @@ def find(items: Int32s, first: int, end: int, item: int) -> int:
 @kernel
 def find_extension(starts: Int64s, popular: UInt64s, last: Int32s, prefix: int, item: int) -> int:
     """The row of the itemset that adds `item` to `prefix`, which must be frequent. See `Level`."""
+    row = np.uint64(prefix)
     if item < POPULAR:
-        return int(starts[prefix] + popcount(popular[prefix] & ((ONE << np.uint64(item)) - ONE)))
-    return find(last, starts[prefix] + popcount(popular[prefix]), starts[prefix + 1], item)
+        return int(starts[row] + popcount(popular[row] & ((ONE << np.uint64(item)) - ONE)))
+    return find(last, starts[row] + popcount(popular[row]), starts[row + ONE], item)

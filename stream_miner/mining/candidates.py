@@ -50,6 +50,18 @@ def join_and_prune(level: Level, limit: int) -> Candidates:
     return Candidates.uncounted(level.rows, starts, np.concatenate([last for _, last in parts]))
 
 
+def infer(candidates: Candidates, level: Level, below: Level) -> None:
+    """Fill in the counts that follow from those of shorter itemsets, which on dense data are most.
+
+    If dropping an item leaves a prefix's count as it is, it does the same for the prefix's candidates.
+    """
+    in_parts(
+        lambda first, end: _infer(first, end, candidates, level, below.counts),
+        candidates.starts,
+        each=level.length,
+    )
+
+
 def carry(counted: Candidates, candidates: Candidates) -> int:
     """Copy the counts of the candidates that both hold. Gives how many are left uncounted."""
     return candidates.size - _carry(*counted, *candidates)
@@ -135,6 +147,21 @@ def _join_and_prune(
             if size > limit:
                 return size
     return size
+
+
+@kernel
+def _infer(first: int, end: int, candidates: Candidates, level: Level, below_counts: Int32s) -> None:
+    _, starts, last, counts = candidates
+    for prefix in range(np.uint64(first), np.uint64(end)):
+        if starts[prefix] == starts[prefix + ONE]:
+            continue
+        same = -1
+        for subset in level.subsets[prefix]:
+            same = subset if below_counts[np.uint32(subset)] == level.counts[prefix] else same
+        if same >= 0:
+            for at in range(np.uint64(starts[prefix]), np.uint64(starts[prefix + ONE])):
+                shorter = find_extension(level.starts, level.popular, level.last, same, last[at])
+                counts[at] = level.counts[np.uint64(shorter)]
 
 
 @kernel

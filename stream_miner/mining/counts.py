@@ -28,13 +28,18 @@ MOST_CARRIED_PAIRS = 10_000_000
 class _Carried:
     candidates: Candidates
     used: bool = True
-    # Waits until the last slide has gone through the tree.
-    finish: Callable[[], None] = lambda: None
+    sliding: Callable[[], None] | None = None
     tree: HashTree | None = None
 
     def slide(self, baskets: tuple[Int64s, Int32s], item_limit: int, leaving: int) -> None:
         self.tree = self.tree or HashTree(self.candidates)
         self.tree.add(*baskets, item_limit, leaving)
+
+    def finish(self) -> None:
+        # The job refers to this object, so keeping it would leave both to the garbage collector.
+        wait, self.sliding = self.sliding, None
+        if wait:
+            wait()
 
 
 class WindowCounts:
@@ -93,7 +98,7 @@ class WindowCounts:
     def _slide(self, leaving: Int64s, entering: Int64s) -> None:
         self._sliding = True
         self._carried = {length: carried for length, carried in self._carried.items() if carried.used}
-        if self._pairs and (self._pairs.is_outgrown or not PairTable.can_hold(self.item_counts)):
+        if self._pairs and not (self._pairs.is_worth_sliding and PairTable.can_hold(self.item_counts)):
             self._pairs = None
         steps = 500 * (len(leaving) + len(entering))
         # New candidates will need the index. It reads the log, and so must be done before this returns.
@@ -113,7 +118,7 @@ class WindowCounts:
         baskets = self.log.select(np.concatenate([leaving, entering]), tracked)
         for carried in self._carried.values():
             carried.used = False
-            carried.finish = begin(partial(carried.slide, baskets, len(tracked), len(leaving)), steps)
+            carried.sliding = begin(partial(carried.slide, baskets, len(tracked), len(leaving)), steps)
 
     def finish_trees(self) -> None:
         for carried in self._carried.values():
@@ -154,9 +159,12 @@ class WindowCounts:
         self._index.keep(rows)
         self.release_scan()
 
-    def track(self, frequent: Flags) -> None:
+    def track(self, frequent: Flags, min_count: int) -> None:
         """Carry counts for these items from now on."""
         tracked = self._tracked.values
+        # Counts that were saved under other constraints may have items that these leave out.
+        if ((tracked > frequent) & (self.item_counts >= min_count)).any():
+            self._forget()
         new = frequent & ~tracked
         tracked |= new
         if self._pairs and new.any():
@@ -213,6 +221,9 @@ class WindowCounts:
         if self._scanned and self._scanned[0][items].all():
             return self._scanned[1]
         return self._index.find(items, self.inside, self.item_counts)
+
+    def carries(self, length: int) -> bool:
+        return length in self._carried
 
     def recall(self, candidates: Candidates) -> int:
         """Fill in the counts that were carried. Gives how many candidates are left uncounted."""

@@ -34,6 +34,7 @@ _MOST_BYTES = 2**28
 # For each time that a basket of the window holds a pair. A hashed pair takes more.
 _BYTES_AN_OCCURRENCE = 16
 _PAIRS_AT_A_TIME = 2**15
+_MOST_UNASKED = 100
 _LOOK_AHEAD = 64
 _BYTE = 256
 _NO_SEAT = -1
@@ -65,8 +66,10 @@ class PairTable:
         return self._in_triangle + self._hash.size
 
     @property
-    def is_outgrown(self) -> bool:
-        return len(self._low) < min(_MOST_BYTES, _BYTES_AN_OCCURRENCE * self._hash.size)
+    def is_worth_sliding(self) -> bool:
+        """Not once the window has outgrown the triangle, or nobody asks for the pairs that rise."""
+        outgrown = len(self._low) < min(_MOST_BYTES, _BYTES_AN_OCCURRENCE * self._hash.size)
+        return not outgrown and len(self._risen) < _MOST_UNASKED
 
     def seat(self, items: Int64s, rows: Int64s) -> None:
         """Count these items' pairs from now on. `rows` has all of the window's rows that hold one."""

@@ -1,11 +1,12 @@
 """Kafka clients with the settings that exactness needs, and their errors in our terms."""
 
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka import errors as kafka
 
 from stream_miner.errors import InputError, UnavailableError
@@ -113,6 +114,19 @@ def confirm(client: Any, sent: Iterable[Any]) -> None:
     for future in sent:
         if not future.succeeded():
             future.get(timeout=1)
+
+
+def abort_on(client: Any, topics: Iterable[str]) -> None:
+    """Write an abort marker to these topics, and no record. The client has no public way to."""
+    manager, partitions = client._transaction_manager, [TopicPartition(topic, 0) for topic in topics]
+    client.begin_transaction()
+    for partition in partitions:
+        manager.maybe_add_partition_to_transaction(partition)
+    client._sender.wakeup()
+    deadline = time.monotonic() + TIMEOUT_S
+    while not all(map(manager.is_partition_added, partitions)) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    within_timeout(client.abort_transaction, "an abort")
 
 
 def within_timeout(call: Callable[[], object], what: str) -> None:

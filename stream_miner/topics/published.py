@@ -17,7 +17,7 @@ from stream_miner.engine.records import (
 )
 from stream_miner.engine.saved import Snapshot
 from stream_miner.engine.written import WrittenRules
-from stream_miner.errors import InputError
+from stream_miner.errors import InputError, UnavailableError
 from stream_miner.mining.results import NamedRules, Rule
 from stream_miner.settings import Settings
 from stream_miner.topics.outputs import OutputReader
@@ -31,6 +31,10 @@ class Published(NamedTuple):
     version: int
     # That of the last update's newest record, unless the rules topic has lost it.
     last_offset: int | None
+
+
+class LeftOpenError(UnavailableError):
+    """Fencing has not ended a transaction on the output topics, so nobody can read past it."""
 
 
 class _Versioned(msgspec.Struct):
@@ -56,6 +60,8 @@ def _read(
     wants_json: bool,
 ) -> Published:
     rules_end, summaries_end = everything.end(everything.rules), everything.end(everything.summaries)
+    if committed.end(committed.rules) < rules_end or committed.end(committed.summaries) < summaries_end:
+        raise LeftOpenError(f"Kafka has left a transaction open on the topics of {committed.rules.topic}")
     recent = _recent_summaries(committed, summaries_end)
     summaries = [decode(record.value, Summary) for record in recent]
     last = summaries[-1] if summaries else None

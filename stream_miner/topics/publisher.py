@@ -20,13 +20,14 @@ from stream_miner.errors import InputError, UnavailableError
 from stream_miner.settings import Settings
 from stream_miner.topics.clients import (
     TOO_LARGE,
+    abort_on,
     close_producer,
     confirm,
     kafka_errors,
     producer,
     within_timeout,
 )
-from stream_miner.topics.published import Published, read_published
+from stream_miner.topics.published import LeftOpenError, Published, read_published
 
 # About one of the client's batches. While a second is waiting, it wakes its sender for every record.
 _RECORDS_A_FLUSH = 1_800
@@ -65,7 +66,13 @@ class Publisher:
     def take_over(self, saved: Snapshot | None) -> Published:
         """Fence any earlier miner, which also settles its open transaction, and only then read the topics."""
         self._client.init_transactions()
-        published = read_published(self._settings, saved)
+        try:
+            published = read_published(self._settings, saved)
+        except LeftOpenError:
+            # A broker that wakes from a long pause can end a transaction without marking its end in the
+            # topics. The next marker of this id covers it, and must not commit what may be half an update.
+            abort_on(self._client, [self._settings.output_topic, self._settings.summaries_topic])
+            raise
         self._last_offset = published.last_offset
         return published
 

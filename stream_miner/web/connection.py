@@ -53,6 +53,10 @@ class LimitedConnection(HttpToolsProtocol):
             if self._head_bytes > MOST_HEAD_BYTES:
                 self.send_400_response(f"a request may have at most {MOST_HEAD_BYTES:,} bytes")
 
+    def eof_received(self) -> None:
+        # The transport is about to close itself, which would drop an answer that is waiting.
+        self.transport.close()
+
     def on_message_begin(self) -> None:
         self._awaits_head = True
         super().on_message_begin()

@@ -1,11 +1,13 @@
 """Timelines worked out by hand."""
 
+from msgspec.structs import replace
+
 from stream_miner.engine.engine import Engine, Takeover
 from stream_miner.engine.records import RuleKey
 from stream_miner.engine.written import WrittenRules
 from stream_miner.mining.results import NamedRules
 from tests.engine.stream import SECOND, Stream, windows
-from tests.oracle import as_integers, baskets_of
+from tests.oracle import as_integers, baskets_of, rules
 
 DAY = 86_400
 
@@ -116,6 +118,19 @@ def test_a_rebuild_of_a_window_by_count_with_cancellations_holds_two_windows():
     last = stream.summaries[-1]
     rebuilding = Engine(stream.settings, [0], Takeover({}, last.version, last))
     assert (last.start_us, rebuilding.floor_us) == (36 * SECOND, 32 * SECOND)
+
+
+def test_counts_that_were_saved_under_other_constraints_are_not_trusted():
+    baskets = baskets_of("abcde*4, abc*3, acde*2, bcd, abde*2") * 4
+    stream = Stream(window=36, slide=2)
+    stream.send(*enumerate(baskets[:36]))
+    stream.finish()
+    allowed = tuple("abde")
+    stream.settings = replace(stream.settings, antecedent_allows=allowed, consequent_allows=allowed)
+    stream.restart()
+    stream.send(*enumerate(baskets[36:42], 36))
+    stream.finish()
+    assert as_integers(stream.rules.values()) == rules([{*each} - {"c"} for each in baskets[6:42]], 1, 0.1)
 
 
 def test_a_lone_event_after_a_long_silence_is_no_stray():

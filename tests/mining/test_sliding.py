@@ -1,9 +1,11 @@
+import gc
 import random
 
 import pytest
 
 from stream_miner import InputError, SlidingMiner, jit, mine
 from stream_miner.mining import counts, holders, pair_table
+from stream_miner.mining.hash_tree import HashTree
 from tests import oracle
 
 
@@ -82,6 +84,20 @@ def test_a_slide_counts_only_new_candidates_over_the_window():
     miner.push(oracle.random_baskets(chance, 5000, 60, longest=10))
     third = miner.push(oracle.random_baskets(chance, 50, 60, longest=10)).passes[2]
     assert 0 < third.uncounted < third.candidates.size / 10
+
+
+def test_the_counts_of_earlier_slides_are_freed_without_the_collector():
+    chance, miner = random.Random(0), SlidingMiner(3000, min_count=5)
+    miner.push(oracle.random_baskets(chance, 3000, 60))
+    gc.collect()
+    gc.disable()
+    try:
+        for _ in range(20):
+            passes = miner.push(oracle.random_baskets(chance, 300, 60)).passes
+        trees = sum(type(each) is HashTree for each in gc.get_objects())
+    finally:
+        gc.enable()
+    assert trees <= 2 * len(passes)
 
 
 def test_an_earlier_result_is_not_changed_by_later_pushes():

@@ -7,13 +7,14 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from threading import Event
 from types import SimpleNamespace
 
 import kafka
 import pytest
 from confluent_kafka import TopicPartition
-from confluent_kafka.admin import NewPartitions
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
 
 from stream_miner import subscribe
 from stream_miner.errors import InputError
@@ -78,6 +79,30 @@ def test_an_aborted_update_is_repaired_and_its_version_is_spent(shop):
     shop.run_until_idle()
     assert shop.current_rules(committed=False) == shop.current_rules() == right
     assert [summary["version"] for summary in shop.audit()] == [1, 3]
+
+
+def test_a_transaction_that_the_broker_left_open_is_aborted(tmp_path):
+    """Records that the coordinator never heard of hang just as those whose marker it skipped."""
+    with Stack(free_ports=True) as stack, closing(Deployment(stack, tmp_path)) as shop:
+        shop.create(shop.input)
+        shop.send([event(1, "ab")] * 5)
+        shop.run_until_idle()
+        right, (_, template) = shop.current_rules(), audit.read_topic(shop.kafka, shop.output)
+        name = "transaction.partition.verification.enable"
+        unverified = ConfigEntry(name, "false", incremental_operation=AlterConfigOpType.SET)
+        broker = ConfigResource("broker", "1", incremental_configs=[unverified])
+        shop.admin.incremental_alter_configs([broker])[broker].result(60)
+        wait_until(lambda: shop.admin.describe_configs([broker])[broker].result(60)[name].value == "false")
+        lost = kafka.KafkaProducer(bootstrap_servers=shop.kafka, transactional_id=shop.name)
+        lost.init_transactions()
+        lost.begin_transaction()
+        lost._transaction_manager._partitions_in_transaction.add(kafka.TopicPartition(shop.output, 0))
+        lost.send(shop.output, None, template.key(), partition=0).get(60)
+        lost.close()
+        assert shop.current_rules(committed=False) != right
+        assert "left a transaction open" in shop.run_until_idle().stderr
+        assert shop.current_rules(committed=False) == shop.current_rules() == right
+        assert [summary["version"] for summary in shop.audit()] == [1, 2]
 
 
 def test_readers_get_past_compaction_and_the_markers_it_empties(shop):

@@ -73,6 +73,14 @@ def test_requests_are_read_only_and_limited(site, monkeypatch):
             assert stalled.recv(1) == b""
 
 
+def test_a_client_that_has_finished_sending_gets_its_answer(site):
+    for _ in range(10):
+        with socket.create_connection(site.address, timeout=30) as client:
+            client.sendall(b"GET /healthz HTTP/1.1\r\nhost: localhost\r\n\r\n")
+            client.shutdown(socket.SHUT_WR)
+            assert client.makefile("rb").readline().startswith(b"HTTP/1.1 200")
+
+
 @pytest.mark.parametrize(
     "wrong", ["8470", ":8470", "localhost", "127.0.0.1:70000", "http://127.0.0.1:1", "a..b:1"]
 )
