@@ -235,16 +235,15 @@ def _link(
     popular: UInt64s,
     last: Int32s,
 ) -> None:
-    length = below_rows.shape[1]
-    for prefix in range(first_prefix, end_prefix):
+    length = np.uint64(below_rows.shape[1])
+    for prefix in range(np.uint64(first_prefix), np.uint64(end_prefix)):
         flags = np.uint64(0)
-        prefix_items, prefix_subsets = below_rows[prefix], below_subsets[prefix]
-        for row in range(starts[prefix], starts[prefix + 1]):
-            item, items, links = last[row], rows[row], subsets[row]
-            if item < POPULAR:
-                flags |= ONE << np.uint64(item)
+        for row in range(np.uint64(starts[prefix]), np.uint64(starts[prefix + ONE])):
+            item = last[row]
+            flags |= np.uint64(item < POPULAR) << np.uint64(item % POPULAR)
             for at in range(length):
-                items[at] = prefix_items[at]
-                links[at] = find_extension(below_starts, below_popular, below_last, prefix_subsets[at], item)
-            items[length], links[length] = item, prefix
+                rows[row, at] = below_rows[prefix, at]
+                subset = np.uint32(below_subsets[prefix, at])
+                subsets[row, at] = find_extension(below_starts, below_popular, below_last, subset, item)
+            rows[row, length], subsets[row, length] = item, prefix
         popular[prefix] = flags
