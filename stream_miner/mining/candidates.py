@@ -243,7 +243,7 @@ def _link(
             flags |= np.uint64(item < POPULAR) << np.uint64(item % POPULAR)
             for at in range(length):
                 rows[row, at] = below_rows[prefix, at]
-                subset = np.uint32(below_subsets[prefix, at])
+                subset = below_subsets[prefix, at]
                 subsets[row, at] = find_extension(below_starts, below_popular, below_last, subset, item)
             rows[row, length], subsets[row, length] = item, prefix
         popular[prefix] = flags
