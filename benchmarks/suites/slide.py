@@ -13,6 +13,7 @@ from benchmarks.tables import Figure, Row, Table, Target, speedup, with_mean
 from benchmarks.timing import timed
 from benchmarks.workloads import Workload, available
 from stream_miner import SlidingMiner
+from stream_miner.engine.replay import warm_up
 
 _WORKLOADS = [
     Workload("retail.dat", 50, window=50_000),
@@ -28,6 +29,8 @@ _WARM_UP_SLIDES = 5
 
 def measure(run: Run) -> Table:
     slides = run.size(100, 10)
+    # Or the first row would load or compile some kernels amid its slides.
+    warm_up()
     rows = [_compare(workload, dataset, slides) for workload, dataset in available(_WORKLOADS, run)]
     return Table(
         "One slide of 1%",

@@ -12,13 +12,13 @@ from stream_miner.settings import Settings, load
 from stream_miner.times import SECOND_US
 from stream_miner.windows.batch import Batch
 
-_EVENTS_AT_A_TIME = 5_000
 
-
-def replay(events: Batch, settings: Settings, catalogue: Catalogue | None = None) -> Iterator[MinedUpdate]:
+def replay(
+    events: Batch, settings: Settings, catalogue: Catalogue | None = None, at_a_time: int = 5_000
+) -> Iterator[MinedUpdate]:
     engine = Engine(settings, [events.partition], catalogue=catalogue)
-    for first in range(events.first_offset, events.next_offset, _EVENTS_AT_A_TIME):
-        engine.add(events.between(first, first + _EVENTS_AT_A_TIME))
+    for first in range(events.first_offset, events.next_offset, at_a_time):
+        engine.add(events.between(first, first + at_a_time))
         yield from engine.closed_updates(behind=True)
     engine.clock.advance({}, idle=[events.partition])
     yield from engine.closed_updates()
@@ -31,5 +31,7 @@ def warm_up() -> None:
     seconds = np.arange(30)
     baskets = Baskets.from_lists([*"aabc", second // 4] for second in seconds.tolist())
     events = Batch.numbered(baskets, seconds * SECOND_US, ids=seconds.clip(2).astype(np.uint64))
-    for _ in replay(events, load({"window": "16s", "slide": "1s", "min_count": 1})):
+    for _ in replay(
+        events, load({"window": "16s", "slide": "1s", "grace": "0s", "min_count": 1}), at_a_time=2
+    ):
         pass

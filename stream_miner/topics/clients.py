@@ -21,6 +21,7 @@ TIMEOUT_S = 15
 SESSION_S = 6
 # For the client's request, the topic's batches, or its segments. A batch is split until one record is left.
 TOO_LARGE = (kafka.MessageSizeTooLargeError, kafka.RecordListTooLargeError)
+_SURELY_FITS_BYTES = 1_000
 # Trying again cannot help.
 _MISCONFIGURED = (
     kafka.KafkaConfigurationError,
@@ -102,6 +103,18 @@ def producer(settings: Settings, **options: Any) -> Any:
         "compression_type": "lz4",
     }
     return _connect(KafkaProducer, settings, defaults | options)
+
+
+def send_all(client: Any, topic: str, records: Iterable[tuple[bytes, bytes | None]]) -> list[Any]:
+    """To a topic's only partition. Half of what `send` does is checks that only the first record needs."""
+    append, partition, now_ms = client._accumulator.append, TopicPartition(topic, 0), time.time_ns() // 10**6
+    sent: list[Any] = []
+    for key, value in records:
+        if sent and len(key) + len(value or b"") < _SURELY_FITS_BYTES:
+            sent.append(append(partition, now_ms, key, value, [])[0])
+        else:
+            sent.append(client.send(topic, value, key, partition=0, timestamp_ms=now_ms))
+    return sent
 
 
 def confirm(client: Any, sent: Iterable[Any]) -> None:

@@ -1,6 +1,5 @@
 """Publishes each update in one transaction."""
 
-import time
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Self
@@ -25,11 +24,12 @@ from stream_miner.topics.clients import (
     confirm,
     kafka_errors,
     producer,
+    send_all,
     within_timeout,
 )
 from stream_miner.topics.published import LeftOpenError, Published, read_published
 
-# About one of the client's batches. While a second is waiting, it wakes its sender for every record.
+# About one of the client's batches.
 _RECORDS_A_FLUSH = 1_800
 _SLOWEST_RECORDS_A_SECOND = 2_000
 _BROKERS_LONGEST_TRANSACTION_S = 900
@@ -95,9 +95,8 @@ class Publisher:
 
     def _write(self, topic: str, records: list[_Record]) -> int:
         """Gives the offset of the last one."""
-        send, now_ms = self._client.send, time.time_ns() // 1_000_000
         try:
-            sent = [send(topic, value, key, partition=0, timestamp_ms=now_ms) for key, value in records]
+            sent = send_all(self._client, topic, records)
             confirm(self._client, sent)
         except TOO_LARGE:
             largest = max(len(key) + len(value or b"") for key, value in records)
