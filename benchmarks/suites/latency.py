@@ -1,5 +1,6 @@
 """From the events that close a window to a subscriber that holds its update."""
 
+import gc
 import time
 from functools import partial
 
@@ -35,6 +36,9 @@ def measure(run: Run) -> Table:
     }
     settings["min_count"] = count_for_rules(stream.baskets[: window_s * RATE], wanted_rules)
     latencies_s, sent = [], 0
+    # The subscriber lives in this process, and should not be charged for collections that walk our data.
+    gc.collect()
+    gc.freeze()
     with Deployment(run) as deployment, started(deployment.daemon(skip_backlog=True, **settings)) as daemon:
         subscriber = Subscriber(deployment, is_last=partial(_closes, ends_s[-1]))
         for end_s in ends_s:

@@ -111,7 +111,10 @@ def send_all(client: Any, topic: str, records: Iterable[tuple[bytes, bytes | Non
     sent: list[Any] = []
     for key, value in records:
         if sent and len(key) + len(value or b"") < _SURELY_FITS_BYTES:
-            sent.append(append(partition, now_ms, key, value, [])[0])
+            future, _, opens_batch, _ = append(partition, now_ms, key, value, [])
+            sent.append(future)
+            if opens_batch:
+                client._sender.wakeup()
         else:
             sent.append(client.send(topic, value, key, partition=0, timestamp_ms=now_ms))
     return sent

@@ -29,8 +29,8 @@ from stream_miner.topics.clients import (
 )
 from stream_miner.topics.published import LeftOpenError, Published, read_published
 
-# About one of the client's batches.
-_RECORDS_A_FLUSH = 1_800
+# This bounds the memory that unconfirmed records take.
+_RECORDS_A_FLUSH = 20_000
 _SLOWEST_RECORDS_A_SECOND = 2_000
 _BROKERS_LONGEST_TRANSACTION_S = 900
 
