@@ -80,5 +80,7 @@ def delete_input(run, wipe_redis):
     run.wait_for_fresh_update()
     # Another fault before then would blur which events an incomplete window can have.
     run.service.wait_until(lambda: run.summaries.last()["complete"])
-    assert any(not summary["complete"] for summary in shop.summaries() if summary["version"] > version)
+    # Skipping a backlog may pass over every window that the loss touched. The audit checks the others.
+    if not shop.settings["skip_backlog"]:
+        assert any(not summary["complete"] for summary in shop.summaries() if summary["version"] > version)
     assert "were deleted unread" in "".join(map(run.workers.log, started))

@@ -31,7 +31,8 @@ class Sentinel:
         self.url = f"redis+sentinel://{LOOPBACK}:{server.port}/{_MASTER}"
         self._client = _client(server)
         self._command("MONITOR", LOOPBACK, stack.redis_server.port, 1)
-        self._command("SET", "down-after-milliseconds", 2000, "failover-timeout", 5000)
+        # It promotes no replica whose link has been down for ten times this, and `fail_over` keeps one down.
+        self._command("SET", "down-after-milliseconds", 8000, "failover-timeout", 5000)
 
     def _start(self, kind):
         (port,) = available_ports(ANY_PORT)
