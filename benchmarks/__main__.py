@@ -22,7 +22,7 @@ SUITES = [
 @click.option(
     "--data",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Folder to search for the FIMI files and groceries.csv.",
+    help="Folder to search for the data files that docs/performance.md names.",
 )
 @click.option("--quick", is_flag=True, help="Shrink every size. Shows that the suites work, and no more.")
 @click.option("--saved", is_flag=True, help="Run nothing, and use the figures of earlier runs.")

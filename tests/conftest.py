@@ -4,12 +4,13 @@ import pytest
 
 from stream_miner.engine.replay import warm_up
 from tests.deployment import Deployment
-from tests.servers import real_servers
+from tests.servers import real_servers, spare_the_brokers_compiler
 
 
 def pytest_configure(config):
     # The audits keep millions of objects, which the collector would walk again and again.
     gc.set_threshold(50_000)
+    spare_the_brokers_compiler()
     if config.getoption("numprocesses", None) and not hasattr(config, "workerinput"):
         # Once, or each worker would compile the same kernels.
         warm_up()

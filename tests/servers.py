@@ -1,5 +1,6 @@
 """Real servers for the tests: containers where a Docker engine answers, and the local stack otherwise."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -28,6 +29,11 @@ def wait_until(condition: Callable[[], object], timeout_s: float = 60) -> None:
     while not condition():
         assert time.monotonic() < deadline, f"still false after {timeout_s} s: {condition}"
         time.sleep(0.02)
+
+
+def spare_the_brokers_compiler() -> None:
+    """A test's broker does too little to repay the processor time that Java's best compiler takes."""
+    os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
 
 
 @contextmanager
