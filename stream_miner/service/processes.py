@@ -1,5 +1,6 @@
 """A job in a child process. If either process ends, so does the other, even after kill -9."""
 
+import faulthandler
 import logging
 import multiprocessing
 import os
@@ -17,7 +18,7 @@ log = logging.getLogger(__name__)
 
 # It runs until the event is set. It is pickled, so it is a function of a module, or a partial of one.
 Job = Callable[[Event], None]
-_STOP_TIMEOUT_S = 45
+_STOP_TIMEOUT_S, _LONGEST_STOP_S = 45, 60
 
 
 @contextmanager
@@ -72,7 +73,13 @@ def _run_as_child(job: Job, parent: Connection, set_up_logs: Callable[[], None])
 
 def stop_on_signals() -> Event:
     stop = Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
+
+    def begin_stopping(*_: object) -> None:
+        # A client's close can hang, and an abrupt end loses nothing. This one also shows where it hung.
+        faulthandler.dump_traceback_later(_LONGEST_STOP_S, exit=True, file=2)
         # On a thread, since the signal may arrive while this one holds the event's lock.
-        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+        threading.Thread(target=stop.set, daemon=True).start()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, begin_stopping)
     return stop

@@ -91,4 +91,6 @@ def _rules_in_redis(shop):
 
 def _check_rejections(run):
     headers = [dict(r.headers()) for r in audit.read_topic(run.shop.kafka, f"{run.shop.output}.rejected")]
-    assert {(int(each["partition"]), int(each["offset"])) for each in headers} == run.traffic.malformed
+    rejected = {(int(each["partition"]), int(each["offset"])) for each in headers}
+    # A broker that is killed soon after a deletion has those records again, and a rebuild reads them.
+    assert run.traffic.malformed - run.deleted_unread <= rejected <= run.traffic.malformed

@@ -75,7 +75,7 @@ def delete_input(run, wipe_redis):
     lost = {partition: range(0 if wipe_redis else stored[partition], cut) for partition, cut in cuts.items()}
     floor_us = audit.microseconds(last["window_start"]) if was_full else 0
     run.archive.losses.append(Loss(version, lost, floor_us))
-    run.traffic.malformed -= {(p, offset) for p, cut in cuts.items() for offset in range(stored[p], cut)}
+    run.deleted_unread |= {(p, offset) for p, cut in cuts.items() for offset in range(stored[p], cut)}
     started = [run.workers.start() for _ in range(workers)]
     run.wait_for_fresh_update()
     # Another fault before then would blur which events an incomplete window can have.

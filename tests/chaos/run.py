@@ -27,7 +27,7 @@ class Run:
         self.stack, self.shop, self.workers, self.summaries, self.sentinel = service
         self.traffic, self.subscriber, self.uncommitted = traffic, subscriber, uncommitted
         self.fired, self.seconds_after_kills = Counter(), []
-        self.archive, self.first_updates = Archive(self.shop), []
+        self.archive, self.first_updates, self.deleted_unread = Archive(self.shop), [], set()
 
     def inject(self, names):
         for name in names:
