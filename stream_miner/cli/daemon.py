@@ -37,7 +37,7 @@ _FORMATS = ("input_format", "output_format", "log_format")
 @with_settings(*_SERVERS, *_TOPICS, *_FORMATS, *WINDOWS, *MINING, *FIELDS, defaults=STREAM_DEFAULTS)
 def run(settings: Settings, role: str, until_idle: bool) -> None:
     """The daemon: basket events in, rule updates out."""
-    from stream_miner.service.processes import stop_on_signals
+    from stream_miner.service.processes import exit_at_once, stop_on_signals
 
     stop = stop_on_signals()
     set_up_logs = partial(logs.set_up_logs, log_format=settings.log_format)
@@ -49,6 +49,7 @@ def run(settings: Settings, role: str, until_idle: bool) -> None:
             raise
         log.error("%s", error)
         raise click.exceptions.Exit(2 if isinstance(error, InputError) else 1) from None
+    exit_at_once(0)
 
 
 def run_worker(

@@ -5,12 +5,12 @@ import logging
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from threading import Event
+from typing import NoReturn
 
 from stream_miner.errors import StreamMinerError
 
@@ -59,7 +59,7 @@ def _run_as_child(job: Job, parent: Connection, set_up_logs: Callable[[], None])
     def end_when_orphaned() -> None:
         parent.poll(None)
         # At once: an orderly stop can wait on a server, while the next worker needs the port.
-        os._exit(1)
+        exit_at_once(1)
 
     threading.Thread(target=end_when_orphaned, daemon=True).start()
     try:
@@ -68,14 +68,20 @@ def _run_as_child(job: Job, parent: Connection, set_up_logs: Callable[[], None])
         parent.send(error)
     except Exception:
         log.exception("the %s process has failed", multiprocessing.current_process().name)
-        sys.exit(1)
+        exit_at_once(1)
+    exit_at_once(0)
+
+
+def exit_at_once(status: int) -> NoReturn:
+    """A worker has no use for the teardown of Python and its native libraries, which is slow and can hang."""
+    os._exit(status)
 
 
 def stop_on_signals() -> Event:
     stop = Event()
 
     def begin_stopping(*_: object) -> None:
-        # A client's close can hang, and an abrupt end loses nothing. This one also shows where it hung.
+        # An abrupt end loses nothing, and this one shows what the stop was waiting for.
         faulthandler.dump_traceback_later(_LONGEST_STOP_S, exit=True, file=2)
         # On a thread, since the signal may arrive while this one holds the event's lock.
         threading.Thread(target=stop.set, daemon=True).start()

@@ -54,6 +54,14 @@ class _Connections(KafkaConnectionManager):  # type: ignore[misc]
         return super().get_connection(*arguments, **options)
 
 
+class _NetClient(KafkaNetClient):  # type: ignore[misc]
+    def close(self, node_id: int | None = None) -> None:
+        """The client's own closes sockets and cancels tasks while its I/O thread still uses them."""
+        if node_id is None:
+            self._net.stop()
+        super().close(node_id)
+
+
 class Network:
     """Spans the making of one client, which leaves its thread and sockets behind if it fails."""
 
@@ -64,7 +72,7 @@ class Network:
     def open(self, **configs: Any) -> Any:
         selector = NetworkSelector(**configs)
         self._connections = _Connections(selector, **configs)
-        self._client = KafkaNetClient(selector, self._connections)
+        self._client = _NetClient(selector, self._connections)
         return self._client
 
     def __enter__(self) -> Self:

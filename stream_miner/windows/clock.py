@@ -1,16 +1,18 @@
 """The stream clock: the event time that every partition has reached. It never goes back."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from stream_miner.times import NO_TIME
+from stream_miner.times import DAY_US, NO_TIME
 from stream_miner.windows.batch import Batch
 
 # A partition's time follows the median of this many events, so two strays among them move nothing.
 _RECENT = 5
 _NONE_RECENT = np.full(_RECENT - 1, NO_TIME)
+# A last event that leaps ahead may be a shop that has reopened. Past this, it takes a median to believe it.
+_LONGEST_CLOSURE_US = 31 * DAY_US
 
 
 class _Partition:
@@ -65,8 +67,18 @@ class Clock:
     def _newest_us(self) -> int:
         partitions = self._partitions.values()
         trusted_us = max((partition.newest_us for partition in partitions), default=NO_TIME)
+        # Of a file, no more can follow.
+        can_go_on = any(partition.arrived_us != NO_TIME for partition in partitions)
         newest_us = trusted_us
-        # Medians have yet to vouch for each partition's last few events. What came after them decides.
+        for time_us in sorted(self._last_but_strays(trusted_us)):
+            if can_go_on and NO_TIME < newest_us < time_us - self._stray_us - _LONGEST_CLOSURE_US:
+                break
+            newest_us = max(newest_us, time_us)
+        return newest_us
+
+    def _last_but_strays(self, trusted_us: int) -> Iterator[int]:
+        """Medians have yet to vouch for each partition's last few events. What came after them decides."""
+        partitions = self._partitions.values()
         for partition in partitions:
             elsewhere_us = [int(p.recent_us[-1]) for p in partitions if p.arrived_us > partition.arrived_us]
             arrived_us = [partition.arrived_us] if partition.arrived_us != NO_TIME else []
@@ -74,5 +86,4 @@ class Clock:
             for place, time_us in enumerate(recent_us):
                 following_us = recent_us[place + 1 :] + elsewhere_us + arrived_us
                 if time_us <= max(trusted_us, min(following_us, default=time_us)) + self._stray_us:
-                    newest_us = max(newest_us, time_us)
-        return newest_us
+                    yield time_us

@@ -13,6 +13,7 @@ from tests.chaos import campaign
 from tests.chaos.faults import FAULTS
 from tests.chaos.soak import soak
 from tests.chaos.takeover import measure_takeover
+from tests.servers import spare_the_brokers_compiler
 
 PARTS = ("faults", "safeguards", "soak", "takeover")
 
@@ -27,6 +28,7 @@ def main(parts, seeds, faults, names):
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%X")
     logging.getLogger("tests").setLevel(logging.INFO)
     logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)
+    spare_the_brokers_compiler()
     # Once, or every worker of every seed compiles the kernels at the same time.
     warm_up()
     jobs = {

@@ -7,6 +7,8 @@ import time
 from contextlib import contextmanager
 from functools import partial
 
+import psutil
+
 from tests.chaos.cleaning import compact_outputs, delete_input
 from tests.chaos.sentinel import fail_over
 from tests.chaos.traps import PUBLISHING, STORING, WRITES
@@ -46,7 +48,11 @@ def kill(run, step=None):
 
 
 def freeze(run, step=None):
-    with _frozen(_trapped_worker(run, step, "freeze") if step else _any_worker(run)):
+    worker = _trapped_worker(run, step, "freeze") if step else _any_worker(run)
+    if step:
+        # Frozen from here first, it would freeze itself on waking, and for good.
+        wait_until(lambda: psutil.Process(worker).status() == psutil.STATUS_STOPPED)
+    with _frozen(worker):
         run.wait_for_fresh_update()
 
 

@@ -9,22 +9,32 @@ from stream_miner.topics.subscriber import follow
 from tests import audit
 from tests.chaos.background import Background
 
+_LONGEST_SILENCE_S = 20
+
 
 class OutsideReader(Background):
     def __init__(self, kafka, topic, isolation):
         self.records, self._topic = [], topic
         self._options = {"bootstrap.servers": kafka, "isolation.level": isolation, "group.id": "outside"}
         self._options |= {"enable.auto.commit": False, "log_level": 0, "reconnect.backoff.max.ms": 500}
+        self._options |= {"auto.offset.reset": "earliest"}
         super().__init__()
 
     def work(self):
-        consumer = Consumer(self._options)
-        consumer.assign([TopicPartition(self._topic, 0, OFFSET_BEGINNING)])
         while not self.closing.is_set():
+            with Consumer(self._options) as consumer:
+                self._read_until_silence(consumer)
+
+    def _read_until_silence(self, consumer):
+        """After a broker's restart, librdkafka at times never fetches again."""
+        offset = self.records[-1].offset() + 1 if self.records else OFFSET_BEGINNING
+        consumer.assign([TopicPartition(self._topic, 0, offset)])
+        heard_at = time.monotonic()
+        while not self.closing.is_set() and time.monotonic() < heard_at + _LONGEST_SILENCE_S:
             record = consumer.poll(0.2)
             if record is not None and not record.error():
                 self.records.append(record)
-        consumer.close()
+                heard_at = time.monotonic()
 
 
 class Summaries(OutsideReader):

@@ -35,7 +35,7 @@ def test_tumbling_windows_and_an_empty_one_that_retracts():
 
 def test_unchanged_windows_are_passed_by_arithmetic():
     stream = Stream(window="1d", slide="1ms")
-    stream.send(*at(0, 3000 * DAY))
+    stream.send(*at(0, *[3000 * DAY] * 3))
     stream.idle()
     assert windows(stream.summaries) == [(0.001 - DAY, 0.001, 1), (0.001, DAY + 0.001, 0)]
 
@@ -109,6 +109,24 @@ def test_a_lone_stray_from_the_future_moves_nothing_however_long_the_silence():
     assert windows(stream.finish()) == [(0, 10, 3, "?")]
     stream.send(*at(8, 15), arrived=15)
     assert windows(stream.finish()) == [(0, 10, 4), (0, 20, 5, "?")]
+
+
+def test_strays_that_a_pause_follows_in_a_replay_move_nothing():
+    for strays in (at(3650 * DAY), at(40 * DAY, 40 * DAY)):
+        stream = Stream(window="10s", slide="10s")
+        stream.send(*at(1, 2, 3, 4), *strays)
+        assert windows(stream.finish()) == [(0, 10, 4, "?")]
+        stream.send(*at(5, 6, 15))
+        stream.finish()
+        assert windows(stream.summaries[1:]) == [(0, 10, 6), (0, 20, 7, "?")]
+
+
+def test_a_third_event_confirms_a_leap_of_years():
+    stream, today = Stream(window="10s", slide="10s"), 3650 * DAY
+    stream.send(*at(1, 2, 3, 4, today, today))
+    stream.finish()
+    assert windows(stream.send(*at(today))) == [(0, 10, 4), (10, 20, 0)]
+    assert windows(stream.finish()) == [(10, today + 10, 3, "?")]
 
 
 def test_a_rebuild_of_a_window_by_count_with_cancellations_holds_two_windows():

@@ -2,6 +2,8 @@
 
 import json
 import random
+import subprocess
+import sys
 import time
 from itertools import islice
 
@@ -130,6 +132,32 @@ def test_sigterm_stops_it_and_a_restart_resumes(shop):
     shop.run_until_idle(min_count=4)
     assert shop.audit()[-1]["min_count"] == 4
     assert audit.integers(shop.json("rules")) == shop.current_rules()
+
+
+def test_a_worker_that_has_finished_waits_for_no_teardown(shop):
+    program = """
+import atexit, threading
+from stream_miner.cli.main import main
+atexit.register(threading.Event().wait)
+main()
+"""
+    command = [sys.executable, "-c", program, "run", "--until-idle", *shop.flags()]
+    assert subprocess.run(command, timeout=100).returncode == 0
+
+
+def test_a_stop_that_hangs_ends_and_shows_where():
+    program = """
+import signal, threading
+from stream_miner.service import processes
+def stuck():
+    threading.Event().wait()
+processes._LONGEST_STOP_S = 0.5
+processes.stop_on_signals()
+signal.raise_signal(signal.SIGTERM)
+stuck()
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, " in stuck" in done.stderr) == (1, True)
 
 
 def test_a_new_window_takes_effect_after_a_reset(shop):
