@@ -1,5 +1,6 @@
 """TLS and passwords on a real Redis, a real Sentinel and a real Cluster."""
 
+import ssl
 from urllib.parse import quote
 
 import pytest
@@ -113,6 +114,14 @@ def test_a_url_without_tls_gets_a_hint(master):
 def test_options_pass_through(given):
     with connect(load(given | {"redis": given["redis"] + "?client_name=till&protocol=2"}).redis) as client:
         assert client.client_getname() in ("till", b"till")
+
+
+@pytest.mark.parametrize("version", ["1.3", "TLSv1.3", "TLSv1_3", "772"])
+def test_the_least_version_of_tls_is_taken_by_name_or_number(given, version):
+    url = load(given | {"redis": f"{given['redis']}?ssl_min_version={version}"}).redis
+    assert f"ssl_min_version={ssl.TLSVersion.TLSv1_3.value}" in url
+    with connect(url) as client:
+        assert client.ping()
 
 
 def test_the_database_of_a_sentinel_url_is_used(topologies, master):

@@ -102,6 +102,14 @@ MALFORMED = [
     ),
     ({"redis": f"redis://cache?password=a&{MARK}"}, "unknown option"),
     ({"redis": "redis://cache?decode_responses=true"}, "unknown option"),
+    *(
+        ({"redis": f"rediss://cache?{option}={value}"}, f"{option} in the redis URL must be")
+        for option, value in (
+            *(("socket_timeout", seconds) for seconds in (MARK, -1, 0, "nan", 1e30)),
+            *(("socket_connect_timeout", -1), ("client_name", f"{MARK}%20shop")),
+            *(("ssl_min_version", 3), ("ssl_min_version", MARK), ("ssl_ciphers", MARK)),
+        )
+    ),
     ({"redis": f"redis://:{MARK}@cache", "redis_password": MARK}, "not both"),
     ({"redis_ca": "ca.pem"}, "begin its URL with rediss"),
     ({"redis": "rediss://cache?ssl_ca_certs=missing.pem"}, "cannot read redis_ca"),
