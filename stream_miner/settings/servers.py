@@ -8,7 +8,7 @@ import msgspec
 from stream_miner.errors import InputError
 from stream_miner.settings import kafka_options, redis_url
 from stream_miner.settings.credentials import Secret, split_url, take_secret
-from stream_miner.settings.tls import check_certificates
+from stream_miner.settings.tls import check_certificates, check_registry_authorities
 from stream_miner.settings.values import about
 
 KAFKA = (
@@ -83,6 +83,7 @@ def complete(given: dict[str, Any]) -> dict[str, Any]:
             check_certificates(redis_url.certificates(given["redis"]), "redis")
     if url := given.get("schema_registry"):
         split_url("schema_registry", url, ("http", "https"), "https://user:password@host:8081")
+        check_registry_authorities()
     return given
 
 

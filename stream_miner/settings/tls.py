@@ -1,5 +1,6 @@
 """What can be wrong with the certificates, for Kafka and Redis alike."""
 
+import os
 import ssl
 from typing import Any
 
@@ -35,6 +36,17 @@ def check_certificates(given: dict[str, Any], server: str) -> None:
             f"{server}_cert and {server}_key are not a certificate and its key, "
             f"or the key needs another {server}_key_password"
         ) from None
+
+
+def check_registry_authorities() -> None:
+    """The registry's client loads this file even for plain HTTP, and its error names no file."""
+    if path := os.environ.get("SSL_CERT_FILE"):
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
+        except ssl.SSLError:
+            raise InputError("SSL_CERT_FILE must name a PEM file of certificates") from None
+        except OSError as error:
+            raise InputError(f"cannot read SSL_CERT_FILE: {error.strerror}") from None
 
 
 def tls_refusal(server: str, error: BaseException | None) -> InputError | None:

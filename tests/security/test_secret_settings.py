@@ -133,6 +133,19 @@ def test_bad_certificate_files_are_refused_before_any_connection(pem):
         assert "not a certificate and its key" in refused(load, {"kafka_cert": pem.cert} | key)
 
 
+def test_a_bad_file_of_authorities_for_the_registry_is_named(pem, tmp_path, monkeypatch):
+    registry = {"schema_registry": "https://registry"}
+    for path, cause in (
+        (tmp_path / "missing", "cannot read SSL_CERT_FILE"),
+        (pem.key, "must name a PEM file"),
+    ):
+        monkeypatch.setenv("SSL_CERT_FILE", str(path))
+        assert cause in refused(load, registry)
+        assert load({})
+    monkeypatch.setenv("SSL_CERT_FILE", pem.ca)
+    assert load(registry)
+
+
 def test_a_password_travels_in_the_clear_only_on_request():
     login = LOGIN | {"kafka_password": MARK}
     assert load(login).kafka_tls
