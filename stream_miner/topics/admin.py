@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 from kafka import IsolationLevel, OffsetSpec, TopicPartition
@@ -14,6 +15,8 @@ from stream_miner.times import DAY_US, MILLISECOND_US
 from stream_miner.topics.clients import TIMEOUT_S, admin_client, kafka_errors
 
 log = logging.getLogger(__name__)
+# The topics are checked again each time a loop starts over.
+_warn_once = cache(log.warning)
 
 MAX_REJECTED_BYTES = 16 * 2**20
 # The active segment is never compacted, and a new subscriber reads all of it.
@@ -52,9 +55,9 @@ class Admin:
         found, configs = self._ensure(topic, -1, {"retention.ms": str(wanted_ms)})
         if "delete" in configs["cleanup.policy"] and 0 <= int(configs["retention.ms"]) < wanted_ms:
             kept = Span(int(configs["retention.ms"]) * MILLISECOND_US)
-            log.warning("topic %s keeps %s, under twice the window: a rebuild may be incomplete", topic, kept)
+            _warn_once(f"topic {topic} keeps {kept}, under twice the window: a rebuild may be incomplete")
         if "compact" in configs["cleanup.policy"]:
-            log.warning("topic %s is compacted: a rebuild may find only the last event of each key", topic)
+            _warn_once(f"topic {topic} is compacted: a rebuild may find only the last event of each key")
         return found
 
     @kafka_errors()

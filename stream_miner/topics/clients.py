@@ -21,7 +21,6 @@ TIMEOUT_S = 15
 SESSION_S = 6
 # For the client's request, the topic's batches, or its segments. A batch is split until one record is left.
 TOO_LARGE = (kafka.MessageSizeTooLargeError, kafka.RecordListTooLargeError)
-_SURELY_FITS_BYTES = 1_000
 # Trying again cannot help.
 _MISCONFIGURED = (
     kafka.KafkaConfigurationError,
@@ -105,27 +104,17 @@ def producer(settings: Settings, **options: Any) -> Any:
     return _connect(KafkaProducer, settings, defaults | options)
 
 
-def send_all(client: Any, topic: str, records: Iterable[tuple[bytes, bytes | None]]) -> list[Any]:
-    """To a topic's only partition. Half of what `send` does is checks that only the first record needs."""
-    append, partition, now_ms = client._accumulator.append, TopicPartition(topic, 0), time.time_ns() // 10**6
-    sent: list[Any] = []
-    for key, value in records:
-        if sent and len(key) + len(value or b"") < _SURELY_FITS_BYTES:
-            future, _, opens_batch, _ = append(partition, now_ms, key, value, [])
-            sent.append(future)
-            if opens_batch:
-                client._sender.wakeup()
-        else:
-            sent.append(client.send(topic, value, key, partition=0, timestamp_ms=now_ms))
-    return sent
-
-
 def confirm(client: Any, sent: Iterable[Any]) -> None:
     """Wait until the broker has each of these records. A commit alone can succeed although one was lost."""
     while True:
         # This is how a flush ends when a batch was too large for its topic, and is sent again in halves.
         with suppress(kafka.UnknownError):
-            client.flush(timeout=2 * TIMEOUT_S)
+            try:
+                client.flush(timeout=2 * TIMEOUT_S)
+            except kafka.KafkaTimeoutError:
+                raise UnavailableError(
+                    f"Kafka took no records for {2 * TIMEOUT_S} s: a broker is away, or a topic was deleted"
+                ) from None
             break
     for future in sent:
         if not future.succeeded():

@@ -17,14 +17,13 @@ from stream_miner.engine.records import (
 from stream_miner.engine.saved import Snapshot
 from stream_miner.errors import InputError, UnavailableError
 from stream_miner.settings import Settings
+from stream_miner.topics.bulk import Record, write_all
 from stream_miner.topics.clients import (
     TOO_LARGE,
     abort_on,
     close_producer,
-    confirm,
     kafka_errors,
     producer,
-    send_all,
     within_timeout,
 )
 from stream_miner.topics.published import LeftOpenError, Published, read_published
@@ -33,8 +32,6 @@ from stream_miner.topics.published import LeftOpenError, Published, read_publish
 _RECORDS_A_FLUSH = 20_000
 _SLOWEST_RECORDS_A_SECOND = 2_000
 _BROKERS_LONGEST_TRANSACTION_S = 900
-
-_Record = tuple[bytes, bytes | None]
 
 
 class Publisher:
@@ -88,25 +85,23 @@ class Publisher:
                 raise UnavailableError(f"topic {self._settings.output_topic} has lost its rules")
             self._last_offset = offset
         summaries = [replace(summary, last_offset=self._last_offset, **stamp) for summary, _ in parts]
-        keyed: list[_Record] = [(summary_key(each.segment), self._encode(each)) for each in summaries]
+        keyed: list[Record] = [(summary_key(each.segment), self._encode(each)) for each in summaries]
         self._write(self._settings.summaries_topic, keyed)
         within_timeout(self._client.commit_transaction, "a commit")
         return summaries[-1]
 
-    def _write(self, topic: str, records: list[_Record]) -> int:
+    def _write(self, topic: str, records: list[Record]) -> int:
         """Gives the offset of the last one."""
         try:
-            sent = send_all(self._client, topic, records)
-            confirm(self._client, sent)
+            return write_all(self._client, topic, records)
         except TOO_LARGE:
             largest = max(len(key) + len(value or b"") for key, value in records)
             raise InputError(
                 f"topic {topic} cannot take a record of {largest:,} bytes: raise its max.message.bytes, "
                 "and kafka_option max_request_size, above that"
             ) from None
-        return int(sent[-1].value.offset)
 
-    def _records(self, changes: Changes, summary: Summary) -> Iterator[_Record]:
+    def _records(self, changes: Changes, summary: Summary) -> Iterator[Record]:
         added = rule_records(changes.added, "added", summary)
         for rule in chain(added, rule_records(changes.updated, "updated", summary)):
             yield encode_key(rule.key), self._encode(rule)

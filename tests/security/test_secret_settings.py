@@ -1,12 +1,16 @@
 import pickle
+import ssl
 
 import msgspec
 import pytest
 from click.testing import CliRunner
 
 from stream_miner.cli.main import commands
+from stream_miner.errors import UnavailableError
+from stream_miner.inputs.events import EventCodec
 from stream_miner.settings import Settings, load, servers
 from tests.deployment import stream_miner
+from tests.registry import Registry, array, avro
 from tests.security.certificates import KEY_PASSWORD, MARK
 from tests.security.refusals import refused
 
@@ -144,6 +148,20 @@ def test_a_bad_file_of_authorities_for_the_registry_is_named(pem, tmp_path, monk
         assert load({})
     monkeypatch.setenv("SSL_CERT_FILE", pem.ca)
     assert load(registry)
+
+
+def test_a_registry_with_a_private_authority_needs_it_named(pem, monkeypatch):
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(pem.server)
+    server = Registry()
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    settings = {"input_format": "avro", "schema_registry": server.url.replace("http", "https")}
+    with server:
+        events = [server.register(array("string")) + avro(array("string"), ["tea"])]
+        with pytest.raises(UnavailableError, match=r"is not trusted .* SSL_CERT_FILE"):
+            EventCodec(load(settings)).decode(events)
+        monkeypatch.setenv("SSL_CERT_FILE", pem.ca)
+        assert EventCodec(load(settings)).decode(events)[0].baskets.names == ["tea"]
 
 
 def test_a_password_travels_in_the_clear_only_on_request():

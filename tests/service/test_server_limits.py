@@ -1,13 +1,18 @@
 """Limits that a server sets, and that its client reports badly."""
 
 import os
+from contextlib import closing
+from random import Random
 
 import pytest
 
 from stream_miner.errors import InputError, UnavailableError
 from stream_miner.settings import STREAM_DEFAULTS, load
 from stream_miner.store.store import Store
+from stream_miner.topics import bulk
 from stream_miner.topics.admin import Admin
+from stream_miner.topics.bulk import write_all
+from stream_miner.topics.clients import producer
 from stream_miner.topics.events import write_events
 from stream_miner.topics.publisher import Publisher
 from tests import audit
@@ -21,6 +26,25 @@ def test_an_update_gets_through_a_topic_that_takes_small_batches_only(shop):
     shop.send(random_events(0, 50))
     shop.run_until_idle()
     assert max(summary["added"] for summary in shop.audit()) > 50
+
+
+@pytest.mark.parametrize("largest_batch", [20_000, 1_000_000])
+def test_records_of_all_sizes_are_written_in_order(shop, largest_batch):
+    shop.create(shop.output, max_message_bytes=largest_batch)
+    random = Random(largest_batch)
+    sizes = random.choices([0, 40, 900, 5_000], [10, 100, 100, 1], k=5_000)
+    records = [(b"%d" % number, random.randbytes(size) or None) for number, size in enumerate(sizes)]
+    with closing(producer(load(shop.settings))) as client:
+        assert [write_all(client, shop.output, part) for part in (records[:1], records[1:])] == [0, 4_999]
+    assert [(each.key(), each.value()) for each in audit.read_topic(shop.kafka, shop.output)] == records
+
+
+def test_a_record_that_was_lost_without_a_word_is_missed(shop, monkeypatch):
+    shop.create(shop.output)
+    fill_batch = bulk._fill_batch
+    monkeypatch.setattr(bulk, "_fill_batch", lambda *given: next(given[-1], None) and fill_batch(*given))
+    with closing(producer(load(shop.settings))) as client, pytest.raises(UnavailableError, match="not by 9"):
+        write_all(client, shop.output, [(b"key", b"value")] * 9)
 
 
 @pytest.mark.parametrize(
@@ -50,6 +74,7 @@ def test_a_broker_that_has_yet_to_hear_of_a_topic_is_waited_for(shop, monkeypatc
 def test_an_input_that_cannot_rebuild_the_window_is_reported(shop, caplog, policy, warning):
     shop.create(shop.input, cleanup_policy=policy, retention_ms=3_600_000)
     with Admin(load(shop.settings)) as admin:
+        admin.ensure_input()
         admin.ensure_input()
     (line,) = (record.message for record in caplog.records if record.name.startswith("stream_miner"))
     assert warning in line

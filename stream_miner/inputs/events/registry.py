@@ -95,6 +95,10 @@ class Registry:
         try:
             response = self._client.get(path)
         except httpx.HTTPError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise UnavailableError(
+                    f"{self._name} is not trusted ({error}): SSL_CERT_FILE can name its authority"
+                ) from None
             raise UnavailableError(f"{self._name} does not answer: {error}") from None
         status = response.status_code
         if status in (401, 403):
