@@ -3,6 +3,7 @@
 import json
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
+from typing import NamedTuple
 
 import msgpack
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
@@ -10,6 +11,10 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartiti
 from tests import oracle
 
 _INTEGERS = ("baskets", "count", "antecedent_count", "consequent_count")
+
+
+class Segment(NamedTuple):
+    name: str
 
 
 def read_topic(kafka, topic, committed=True):
@@ -56,7 +61,7 @@ def microseconds(time):
     )
 
 
-def accepted_events(kafka, topic):
+def accepted_events(kafka, topic, segment_field=None):
     events = []
     for record in read_topic(kafka, topic):
         try:
@@ -69,13 +74,15 @@ def accepted_events(kafka, topic):
         except (ValueError, KeyError, TypeError, AssertionError):
             continue
         items = {str(item).strip() for item in event["items"] if item is not None} - {""}
+        if segment_field:
+            items.add(Segment(event[segment_field]))
         events.append((time, record.partition(), record.offset(), str(event.get("id", "")), items))
     return events
 
 
 def apply(rules, record):
     key = json.loads(record.key())
-    key = tuple(key["antecedent"]), tuple(key["consequent"])
+    key = key["segment"], tuple(key["antecedent"]), tuple(key["consequent"])
     if record.value() is None:
         rules.pop(key, None)
     else:
@@ -95,6 +102,10 @@ def integers(rules):
     }
 
 
+def integers_by_segment(rules):
+    return {(rule["segment"], *sides): each for rule in rules for sides, each in integers([rule]).items()}
+
+
 def summaries(kafka, topic):
     return [decode(record.value()) for record in read_topic(kafka, f"{topic}.windows")]
 
@@ -111,11 +122,15 @@ def updates(kafka, topic):
         yield summary, rules
 
 
-def check_update(events, summary, rules, min_confidence, last=None):
+def window_of(events, summary, last=None):
     (offsets,) = summary["offsets"].values()
     offsets = {int(partition): offset for partition, offset in offsets.items()}
     start, end = microseconds(summary["window_start"]), microseconds(summary["window_end"])
-    baskets = oracle.window(events, offsets, start, end, last)
+    return oracle.window(events, offsets, start, end, last)
+
+
+def check_update(events, summary, rules, min_confidence, last=None):
+    baskets = window_of(events, summary, last)
     assert summary["baskets"] == len(baskets), summary
     expected = oracle.rules(baskets, summary["min_count"], min_confidence, summary["max_length"])
     assert integers(rules.values()) == expected, summary

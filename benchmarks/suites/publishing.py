@@ -17,7 +17,7 @@ from benchmarks.events import RATE, seconds_in
 from benchmarks.peers import Pyfim
 from benchmarks.run import BenchmarkError, Run
 from benchmarks.suites.backlog import Backlog
-from benchmarks.tables import Figure, Table, Target, speedup
+from benchmarks.tables import Figure, Row, Table, Target, speedup
 
 _QUIX_PYTHON = Path(sys.prefix) / "quix" / "bin" / "python"
 _QUIX_PROGRAM = Path(programs.__file__).with_name("quix_rules.py")
@@ -54,14 +54,35 @@ def measure(run: Run) -> Table:
         headline="every window (Quix Streams with pyfim)",
         raw=report,
     )
+    switched_on_s = _with_features(run, backlog, settings, windows)
+    switched_on = Row(
+        "the same with features on, against plain",
+        Figure(switched_on_s, "s", str(Figure(backlog.events / switched_on_s, "/s"))),
+        Figure(daemon_s, "s"),
+        Figure(switched_on_s / daemon_s, "x"),
+    )
     return Table(
         "Publishing every window of a backlog",
         f"{backlog} of one consequent, in one partition. The daemon is timed from launch to exit. "
         f"Quix Streams {report['version']} feeds pyfim and publishes the same records, with no changelog and "
         f"no transactions. It is timed from its first event on the first {len(theirs)} windows only; the "
-        f"rest are projected at the pace of the last {full}, which are full.",
-        [row],
+        f"rest are projected at the pace of the last {full}, which are full. The features are named fields, "
+        "`exclude`, `min_lift`, `prune_redundant`, `trend` and the hour as an item; that ratio is of cost.",
+        [row, switched_on],
     )
+
+
+def _with_features(run: Run, backlog: Backlog, settings: dict[str, object], windows: int) -> float:
+    fields = {"id_field": "id", "time_field": "timestamp", "items_field": "items"}
+    choices = {"exclude": "bag", "min_lift": 0.9, "prune_redundant": True}
+    extras = {"trend": f"{2 * backlog.slide_s}s", "time_dimension": "hour"}
+    with Deployment(run, partitions=1) as deployment:
+        deployment.load(backlog.stream, key=b"all")
+        command = deployment.daemon(until_idle=True, grace="0s", **settings | fields | choices | extras)
+        seconds, summaries = wall_time(command), deployment.summaries()
+    if len(summaries) != windows or not summaries[-1]["rules"]:
+        raise BenchmarkError(f"with features on, {len(summaries)} windows end in {summaries[-1:]}")
+    return seconds
 
 
 def _run_quix(

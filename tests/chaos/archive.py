@@ -23,15 +23,16 @@ class Archive:
         self.losses = []
 
     def events(self):
-        for event in audit.accepted_events(self._shop.kafka, self._shop.input):
+        shop = self._shop
+        for event in audit.accepted_events(shop.kafka, shop.input, shop.settings.get("segment_field")):
             self._events[event[1:3]] = event
         return list(self._events.values())
 
     def updates(self):
-        """Each summary, with the rules of a subscriber that has missed no record."""
+        """Each summary of all baskets, with the rules of a subscriber that has missed no record."""
         summaries = [audit.decode(record.value()) for record in self._read(f"{self._shop.output}.windows")]
         records, rules, updates = self._read(self._shop.output)[::-1], {}, []
-        for summary in summaries:
+        for summary in (each for each in summaries if each["segment"] is None):
             last_offset = -1 if summary["last_offset"] is None else summary["last_offset"]
             while records and records[-1].offset() <= last_offset:
                 audit.apply(rules, records.pop())

@@ -11,11 +11,12 @@ from tests.chaos.run import start_run
 _EXPOSED_BY = {"fencing": "freeze before the transaction", "the offset check": "Redis wiped"}
 # A stale write can lose its race with the worker's other checks.
 _MOST_TRIES = 15
+# Recovery is mostly waiting for a session to time out.
+_SEEDS_AT_ONCE = 3
 
 
 def run_seeds(seeds, faults_each, names=()):
-    """Side by side, since recovery is mostly waiting for a session to time out."""
-    with ThreadPoolExecutor(len(seeds)) as pool:
+    with ThreadPoolExecutor(_SEEDS_AT_ONCE) as pool:
         outcomes = list(pool.map(lambda seed: _run_seed(seed, faults_each, names), seeds))
     runs = [run for run in outcomes if run]
     fired = sum((run.fired for run in runs), Counter())

@@ -2,10 +2,13 @@
 
 from itertools import pairwise
 
+from msgspec import to_builtins
+
 from tests import audit, oracle
+from tests.chaos import features
 from tests.chaos.run import THRESHOLDS
 from tests.chaos.traffic import FIRST_SECOND
-from tests.deployment import START, json_lines, stream_miner
+from tests.deployment import START, Probes, json_lines, stream_miner
 
 
 def check_everything(run):
@@ -24,12 +27,15 @@ def check_everything(run):
 
 def check_updates(run):
     """Each update's baskets and rules against the input topic, and that versions only rise."""
-    window = run.shop.settings["window"]
+    last = window if isinstance(window := run.shop.settings["window"], int) else None
     # In this order, so that the daemon cannot be ahead of the events.
     updates, events = run.archive.updates(), run.archive.events()
     for summary, rules in updates:
         known = events if summary["complete"] else _survivors(run, events, summary["version"])
-        baskets = audit.check_update(known, summary, rules, 0.1, window if isinstance(window, int) else None)
+        if features.are_on(run.shop):
+            baskets = features.check_update(known, summary, rules, THRESHOLDS, last)
+        else:
+            baskets = audit.check_update(known, summary, rules, 0.1, last)
         assert summary["min_count"] == oracle.least_count(baskets, **THRESHOLDS)
     summaries = [summary for summary, _ in updates]
     assert all(earlier["version"] < later["version"] for earlier, later in pairwise(summaries))
@@ -69,24 +75,29 @@ def _check_listeners(run):
     def all_have_the_last_update():
         # Read each time: a window may yet close, once the partitions count as idle.
         summary, rules = run.archive.updates()[-1]
-        right = audit.integers(rules.values())
+        right = audit.integers_by_segment(rules.values())
         assert right
-        return run.listeners_have(summary) and run.uncommitted.rules() == _rules_in_redis(run.shop) == right
+        return run.listeners_have(summary) and all(rules == right for rules in _rules_everywhere(run))
 
     run.service.wait_until(all_have_the_last_update, 60)
     received = list(run.subscriber.updates)
     published = {
-        summary["version"]: audit.integers(rules.values()) for summary, rules in run.archive.updates()
+        summary["version"]: audit.integers_by_segment(rules.values())
+        for summary, rules in run.archive.updates()
     }
     versions = [update.version for update in received]
     assert versions == [version for version in published if versions[0] <= version <= versions[-1]]
     for update in received + run.first_updates:
-        assert oracle.as_integers(update.rules) == published[update.version], update
+        assert audit.integers_by_segment(to_builtins(update.rules)) == published[update.version], update
 
 
-def _rules_in_redis(shop):
-    flags = [f"--{name}={shop.settings[name]}" for name in ("redis", "name")]
-    return audit.integers(json_lines(stream_miner("rules", "--output=json", *flags)))
+def _rules_everywhere(run):
+    yield run.uncommitted.rules()
+    flags = [f"--{name}={run.shop.settings[name]}" for name in ("redis", "name")]
+    yield audit.integers_by_segment(json_lines(stream_miner("rules", "--output=json", *flags)))
+    if features.are_on(run.shop):
+        for process in run.workers.running.values():
+            yield audit.integers_by_segment(Probes(process).get("/rules").json()["rules"])
 
 
 def _check_rejections(run):

@@ -43,7 +43,8 @@ class Summaries(OutsideReader):
         super().__init__(shop.kafka, f"{shop.output}.windows", "read_committed")
 
     def last(self):
-        return audit.decode(self.records[-1].value()) if self.records else None
+        newest_first = (audit.decode(record.value()) for record in reversed(self.records))
+        return next((each for each in newest_first if each["segment"] is None), None)
 
     def reach(self, offsets):
         """Whether the last update covers the input up to these offsets."""
@@ -59,7 +60,7 @@ class UncommittedRules(OutsideReader):
         rules = {}
         for record in list(self.records):
             audit.apply(rules, record)
-        return audit.integers(rules.values())
+        return audit.integers_by_segment(rules.values())
 
 
 def _settings(shop):

@@ -6,6 +6,7 @@ from collections import Counter
 from contextlib import ExitStack, closing, contextmanager
 from random import Random
 
+from tests.chaos import features
 from tests.chaos.archive import Archive
 from tests.chaos.faults import FAULTS
 from tests.chaos.listeners import Subscriber, UncommittedRules
@@ -17,7 +18,7 @@ log = logging.getLogger(__name__)
 THRESHOLDS = {"min_count": 4, "min_support": 0.02}
 _BY_TIME = {"window": "60s", "slide": "4s", "grace": "1s"}
 _BY_COUNT = {"window": 400, "slide": 30}
-# Four seeds in a row take one each.
+# Four seeds in a row take one each, and every other four have the features on.
 _WINDOWS = [window | {"skip_backlog": skip} for skip in (False, True) for window in (_BY_TIME, _BY_COUNT)]
 
 
@@ -60,6 +61,8 @@ def start_run(seed, without="", with_sentinel=False):
     settings = _WINDOWS[seed % len(_WINDOWS)] | THRESHOLDS
     with own_service(settings, without, with_sentinel) as service, ExitStack() as cleanup:
         shop = service.shop
+        if seed // len(_WINDOWS) % 2:
+            features.switch_on(shop)
         service.workers.start()
         service.workers.start()
         traffic, subscriber, uncommitted = (

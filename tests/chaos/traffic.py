@@ -8,6 +8,7 @@ from confluent_kafka import KafkaException
 
 from tests import oracle
 from tests.chaos.background import Background
+from tests.chaos.features import STORES
 from tests.deployment import event
 
 PARTITIONS = range(3)
@@ -41,7 +42,7 @@ class Traffic(Background):
             self._producer.poll(0)
         # Each partition ends in a basket that the last update must hold.
         for partition in PARTITIONS:
-            self._send(partition, json.dumps(event(now, "z")).encode())
+            self._send(partition, self._encode(event(now, "z")))
         assert self._producer.flush(60) == 0
 
     def _draw(self, tick, now):
@@ -52,7 +53,10 @@ class Traffic(Background):
         late_s = random.uniform(0, 90) if random.random() < 0.05 else 0
         # Most have no id, since an id would hide a basket that was stored twice.
         event_id = f"order-{tick - random.randrange(60)}" if random.random() < 0.3 else None
-        return json.dumps(event(round(now - late_s, 1), items, event_id)).encode()
+        return self._encode(event(round(now - late_s, 1), items, event_id))
+
+    def _encode(self, order):
+        return json.dumps(order | {"store": self._random.choice(STORES)}).encode()
 
     def _send(self, partition, value):
         self._producer.produce(self._shop.input, value, partition=partition, on_delivery=self._note)
@@ -73,7 +77,7 @@ class Traffic(Background):
                 self._aborter.init_transactions(3)
             self._aborter.begin_transaction()
             for _ in range(5):
-                phantom = json.dumps(event(now, ["never", "sold"]))
+                phantom = self._encode(event(now, ["never", "sold"]))
                 self._aborter.produce(self._shop.input, phantom, partition=partition)
             self._aborter.flush(3)
             self._aborter.abort_transaction(3)

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from tests.chaos.traps import Traps
@@ -14,16 +15,16 @@ class Workers:
     def __init__(self, shop, without=""):
         self._shop, self._logs = shop, {}
         self._environment = os.environ | {"CHAOS_TRAPS": str(shop.folder), "CHAOS_WITHOUT": without}
-        # A switch takes no value.
-        self._flags = [flag.removesuffix("=True") for flag in shop.flags() if not flag.endswith("=False")]
         self.traps = Traps(shop.folder)
         self.running = {}
 
     def start(self):
+        # A switch takes no value.
+        flags = [flag.removesuffix("=True") for flag in self._shop.flags() if not flag.endswith("=False")]
         log = self._shop.folder / f"worker-{len(self._logs):03}.log"
         with log.open("wb") as file:
             process = subprocess.Popen(
-                [sys.executable, "-m", "tests.chaos.launcher", "run", *self._flags],
+                [sys.executable, "-m", "tests.chaos.launcher", "run", *flags],
                 stdin=subprocess.PIPE,
                 stdout=file,
                 stderr=file,
@@ -31,6 +32,7 @@ class Workers:
                 env=self._environment,
                 start_new_session=True,
             )
+        process.log = partial(self.log, process.pid)
         self.running[process.pid], self._logs[process.pid] = process, log
         return process.pid
 
