@@ -9,6 +9,8 @@ from stream_miner.mining.baskets import Flags, Int32s, Int64s, UInt64s
 from stream_miner.mining.bits import ONE, POPULAR, find, find_extension, popcount
 from stream_miner.mining.levels import Candidates, Level, OverBudgetError
 
+_BITS_AT_ONCE = 4
+
 
 def first_level(items: Int64s, counts: Int64s) -> Level:
     """Frequent items, as the extensions of the empty itemset."""
@@ -37,7 +39,7 @@ def join_and_prune(level: Level, limit: int) -> Candidates:
     def join(first: int, end: int) -> tuple[int, Int32s]:
         parents = level.starts[first : end + 1]
         # The kernel checks the limit between prefixes, and one prefix has at most `highest_item` extensions.
-        last = np.empty(min(limit, _count_joined(parents)) + highest_item + 1, np.int32)
+        last = np.empty(min(limit, _count_joined(parents)) + highest_item + _BITS_AT_ONCE, np.int32)
         sibling_of = np.full(highest_item + 1, -1, np.int32)
         links = level.subsets, level.starts, level.popular, level.last
         return parents[-1], last[: _join_and_prune(first, end, *links, limit, sibling_of, starts, last)]
@@ -72,13 +74,17 @@ def keep_frequent(candidates: Candidates, below: Level, min_count: int) -> Level
     # The kernel writes each candidate before it knows whether to keep it, so it needs room for one more.
     counts, last = np.empty(size + 1, np.int32), np.empty(size + 1, np.int32)
     starts, kept_before = np.empty_like(candidates.starts), np.empty(candidates.size + 1, np.int32)
-    _keep_frequent(candidates, min_count, kept_before, starts, last, counts)
+    # At a prefix's first row, its number. Most have a row or two, so a loop for each would be mispredicted.
+    opened = np.zeros(size + 1, np.int32)
+    _keep_frequent(candidates, min_count, kept_before, starts, opened, last, counts)
     rows, subsets = (
         np.empty((size, candidates.length), np.int32),
         np.empty((size, candidates.length), np.int32),
     )
-    level = Level(rows, counts[:size], subsets, starts, np.empty(below.size, np.uint64), last[:size])
-    in_parts(lambda first, end: _link(first, end, *below, *level), level.starts, each=4 * level.length)
+    level = Level(rows, counts[:size], subsets, starts, np.zeros(below.size, np.uint64), last[:size])
+    in_parts(
+        lambda first, end: _link(first, end, opened, *below, *level), level.starts, each=4 * level.length
+    )
     return level
 
 
@@ -122,31 +128,39 @@ def _join_and_prune(
 ) -> int:
     """An item extends an itemset when it extends each of its subsets: one is the join, the rest the prune."""
     length, size = subsets.shape[1], 0
-    for parent in range(first_parent, end_parent):
-        for item in last[starts[parent] + popcount(popular[parent]) : starts[parent + 1]]:
-            sibling_of[item] = parent
-        for row in range(starts[parent], starts[parent + 1]):
-            shared = popular[parent]
-            for dropped in range(length - 1):
-                shared &= popular[np.uint32(subsets[row, dropped])]
-            while shared:
-                out[size] = popcount(~shared & (shared - ONE))
-                size += 1
-                shared &= shared - ONE
-            if last[row] > POPULAR:
-                first, tail = size, subsets[row, 0]
-                for item in last[starts[tail] + popcount(popular[tail]) : starts[tail + 1]]:
-                    out[np.uint64(size)] = item
-                    size += int(sibling_of[np.uint32(item)] == parent)
-                for subset in subsets[row, 1 : length - 1]:
-                    joined, size = size, first
-                    for item in out[first:joined]:
-                        out[size] = item
-                        size += int(find(last, starts[subset], starts[subset + 1], item) >= 0)
-            out_starts[row + 1] = size
-            if size > limit:
-                return size
+    for row in range(np.uint64(starts[first_parent]), np.uint64(starts[end_parent])):
+        shared = ~np.uint64(0)
+        for dropped in range(np.uint64(length)):
+            shared &= popular[np.uint32(subsets[row, dropped])]
+        size = _list_bits(shared, out, size)
+        if last[row] >= POPULAR:
+            first, tail, parent = size, subsets[row, 0], subsets[row, length - 1]
+            for item in last[starts[tail] + popcount(popular[tail]) : starts[tail + 1]]:
+                out[np.uint64(size)] = item
+                size += int(sibling_of[np.uint32(item)] == parent)
+            sibling_of[last[row]] = parent
+            for subset in subsets[row, 1 : length - 1]:
+                joined, size = size, first
+                for item in out[first:joined]:
+                    out[size] = item
+                    size += int(find(last, starts[subset], starts[subset + 1], item) >= 0)
+        out_starts[row + ONE] = size
+        if size > limit:
+            break
     return size
+
+
+@kernel
+def _list_bits(word: np.uint64, out: Int32s, first: int) -> int:
+    """Gives where the list ends. It writes past that, since most are short and a branch would cost more."""
+    at, end = first, first + popcount(word)
+    while True:
+        for _ in range(_BITS_AT_ONCE):
+            out[np.uint64(at)] = popcount(~word & (word - ONE))
+            word &= word - ONE
+            at += 1
+        if at >= end:
+            return end
 
 
 @kernel
@@ -207,7 +221,13 @@ def _carry(
 
 @kernel
 def _keep_frequent(
-    candidates: Candidates, min_count: int, kept_before: Int32s, starts: Int64s, last: Int32s, counts: Int32s
+    candidates: Candidates,
+    min_count: int,
+    kept_before: Int32s,
+    starts: Int64s,
+    opened: Int32s,
+    last: Int32s,
+    counts: Int32s,
 ) -> None:
     size = np.uint64(0)
     for at, count in enumerate(candidates.counts):
@@ -216,12 +236,14 @@ def _keep_frequent(
     kept_before[-1] = size
     for prefix, start in enumerate(candidates.starts):
         starts[prefix] = kept_before[np.uint64(start)]
+        opened[np.uint64(starts[prefix])] = prefix
 
 
 @kernel
 def _link(
     first_prefix: int,
     end_prefix: int,
+    opened: Int32s,
     below_rows: Int32s,
     _below_counts: Int32s,
     below_subsets: Int32s,
@@ -235,15 +257,12 @@ def _link(
     popular: UInt64s,
     last: Int32s,
 ) -> None:
-    length = np.uint64(below_rows.shape[1])
-    for prefix in range(np.uint64(first_prefix), np.uint64(end_prefix)):
-        flags = np.uint64(0)
-        for row in range(np.uint64(starts[prefix]), np.uint64(starts[prefix + ONE])):
-            item = last[row]
-            flags |= np.uint64(item < POPULAR) << np.uint64(item % POPULAR)
-            for at in range(length):
-                rows[row, at] = below_rows[prefix, at]
-                subset = below_subsets[prefix, at]
-                subsets[row, at] = find_extension(below_starts, below_popular, below_last, subset, item)
-            rows[row, length], subsets[row, length] = item, prefix
-        popular[prefix] = flags
+    length, prefix = np.uint64(below_rows.shape[1]), np.uint64(0)
+    for row in range(np.uint64(starts[first_prefix]), np.uint64(starts[end_prefix])):
+        item, prefix = last[row], max(prefix, np.uint64(opened[row]))
+        popular[prefix] |= np.uint64(item < POPULAR) << np.uint64(item % POPULAR)
+        for at in range(length):
+            rows[row, at] = below_rows[prefix, at]
+            subset = below_subsets[prefix, at]
+            subsets[row, at] = find_extension(below_starts, below_popular, below_last, subset, item)
+        rows[row, length], subsets[row, length] = item, prefix
