@@ -21,7 +21,7 @@ from stream_miner.topics.rejected import RejectedWriter
 log = logging.getLogger(__name__)
 
 # A partition waits while Redis holds this many of its events that the miner has not read.
-MOST_UNREAD_EVENTS = 500_000
+MOST_UNREAD_EVENTS = 200_000
 # On a live stream, a poll for each event would store a batch for each event.
 _SHORTEST_POLL_S = 0.02
 _CHECK_EVERY_S = 0.5
