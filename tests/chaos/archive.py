@@ -1,5 +1,6 @@
 """All that the topics have ever held. A fault that makes Kafka forget something has it copied here first."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 from tests import audit
@@ -20,7 +21,12 @@ class Loss(NamedTuple):
 class Archive:
     def __init__(self, shop):
         self._shop, self._events, self._records = shop, {}, {}
-        self.losses = []
+        self.losses, self.gone_topic_id = [], None
+
+    def forget_input(self, last_summary):
+        """For an input topic that was made again. Of the new one, nothing is lost."""
+        self._events, self.gone_topic_id = {}, last_summary["input_topic_id"]
+        self.losses = [Loss(last_summary["version"], defaultdict(tuple), floor_us=0)]
 
     def events(self):
         shop = self._shop

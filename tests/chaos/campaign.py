@@ -5,6 +5,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.chaos.checks import check_everything, check_updates
+from tests.chaos.cleaning import input_made_again
 from tests.chaos.faults import FAILOVERS, draw
 from tests.chaos.run import start_run
 
@@ -35,6 +36,8 @@ def _run_seed(seed, faults, names):
         with start_run(seed, with_sentinel=with_sentinel) as run:
             run.inject(names or draw(run.random, faults, with_sentinel))
             print(f"seed {seed}: all {check_everything(run)} updates are right")
+            with input_made_again(run):
+                print(f"seed {seed}: so are all {check_everything(run)} from an input that was made again")
     except Exception:
         # At once, since the other seeds may have minutes to go.
         print(f"seed {seed} failed:\n{traceback.format_exc()}")

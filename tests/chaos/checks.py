@@ -7,7 +7,6 @@ from msgspec import to_builtins
 from tests import audit, oracle
 from tests.chaos import features
 from tests.chaos.run import THRESHOLDS
-from tests.chaos.traffic import FIRST_SECOND
 from tests.deployment import START, Probes, json_lines, stream_miner
 
 
@@ -30,6 +29,8 @@ def check_updates(run):
     last = window if isinstance(window := run.shop.settings["window"], int) else None
     # In this order, so that the daemon cannot be ahead of the events.
     updates, events = run.archive.updates(), run.archive.events()
+    assert all(earlier["version"] < later["version"] for (earlier, _), (later, _) in pairwise(updates))
+    updates = [update for update in updates if update[0]["input_topic_id"] != run.archive.gone_topic_id]
     for summary, rules in updates:
         known = events if summary["complete"] else _survivors(run, events, summary["version"])
         if features.are_on(run.shop):
@@ -37,9 +38,7 @@ def check_updates(run):
         else:
             baskets = audit.check_update(known, summary, rules, 0.1, last)
         assert summary["min_count"] == oracle.least_count(baskets, **THRESHOLDS)
-    summaries = [summary for summary, _ in updates]
-    assert all(earlier["version"] < later["version"] for earlier, later in pairwise(summaries))
-    return summaries
+    return [summary for summary, _ in updates]
 
 
 def _survivors(run, events, version):
@@ -66,7 +65,7 @@ def _check_no_window_is_missing(run, summaries):
     if isinstance(settings["slide"], str) and not settings["skip_backlog"]:
         ends = {audit.microseconds(s["window_end"]) // 10**6 - START for s in summaries if s["final"]}
         # Earlier windows hold only stray late events, and an unchanged window is not published.
-        ends = sorted(end for end in ends if end > FIRST_SECOND)
+        ends = sorted(end for end in ends if end > run.traffic.first_second)
         steps = {f"{later - earlier}s" for earlier, later in pairwise(ends)}
         assert steps == {settings["slide"]}, ends
 

@@ -1,6 +1,8 @@
-"""Faults in which Kafka forgets: compaction of the output topics, and retention of the input."""
+"""Faults in which Kafka forgets: compaction of the output topics, and retention or loss of the input."""
 
-from confluent_kafka import TopicPartition
+from contextlib import closing, contextmanager, suppress
+
+from confluent_kafka import KafkaException, TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from stream_miner.settings import load
@@ -9,6 +11,8 @@ from tests import audit
 from tests.chaos.archive import Loss
 from tests.chaos.listeners import first_update
 from tests.chaos.service import NEVER_MS
+from tests.chaos.traffic import PARTITIONS, Traffic
+from tests.deployment import START
 from tests.servers import wait_until
 
 
@@ -84,3 +88,22 @@ def delete_input(run, wipe_redis):
     if not shop.settings["skip_backlog"]:
         assert any(not summary["complete"] for summary in shop.summaries() if summary["version"] > version)
     assert "were deleted unread" in "".join(map(run.workers.log, started))
+
+
+@contextmanager
+def input_made_again(run):
+    """Under running workers, once the traffic has ended and been audited. New traffic flows in the block."""
+    shop, last, malformed = run.shop, run.summaries.last(), run.traffic.malformed
+    shop.admin.delete_topics([shop.input])[shop.input].result(60)
+    # A worker may be first to create it.
+    with suppress(KafkaException):
+        shop.create(shop.input, len(PARTITIONS))
+    run.archive.forget_input(last)
+    next_second = audit.microseconds(last["window_end"]) // 10**6 - START
+    with closing(Traffic(shop, run.seed + 1, next_second)) as run.traffic:
+        run.traffic.malformed |= malformed
+        run.service.wait_until(lambda: run.summaries.last()["input_topic_id"] != last["input_topic_id"])
+        run.service.wait_until(lambda: run.summaries.last()["complete"])
+        assert "made again" in "".join(map(run.workers.log, run.workers.running))
+        run.fired["the input made again"] += 1
+        yield

@@ -13,13 +13,13 @@ from tests.deployment import event
 
 PARTITIONS = range(3)
 MALFORMED = (b'{"items": ["a"', b'{"items": "a"}', b"\xff\xfe")
-FIRST_SECOND = 1000
 _TICK_S = 0.1
 _EVENT_SECONDS_A_TICK = 0.4
 
 
 class Traffic(Background):
-    def __init__(self, shop, seed):
+    def __init__(self, shop, seed, first_second=1000):
+        self.first_second = first_second
         self._shop, self._random, self._aborter = shop, Random(seed), None
         self._producer = shop.producer(**{"reconnect.backoff.max.ms": 500})
         # After the last event that the broker has confirmed.
@@ -31,7 +31,7 @@ class Traffic(Background):
 
     def work(self):
         for tick in count():
-            now = FIRST_SECOND + tick * _EVENT_SECONDS_A_TICK
+            now = self.first_second + tick * _EVENT_SECONDS_A_TICK
             # The occasional lull brings provisional updates.
             if self.closing.wait(_TICK_S * (5 if self._random.random() < 0.02 else 1)):
                 break
