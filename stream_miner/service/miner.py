@@ -58,13 +58,16 @@ class _Miner:
         board: Board,
         stop: Event,
     ) -> None:
-        store, topic = servers.store, servers.topic
+        store = servers.store
         self._store, self._publisher, self._election, self._stop = store, publisher, election, stop
         self._board, self._pulse = board, board.pulses["miner"]
         self._pulse.beat(State.RESUMING)
-        self._stamp = {"miner": settings.name, "input_topic_id": topic.id}
         self._republishing = store.must_republish()
         published = publisher.take_over(store.current.snapshot(as_written=True))
+        # Only now, so that the last update names no partition or topic newer than these.
+        servers = servers.up_to_date()
+        topic = servers.topic
+        self._stamp = {"miner": settings.name, "input_topic_id": topic.id}
         self._intake = Intake(settings, servers)
         takeover = self._plan_takeover(settings, catalogue, published, topic)
         if takeover.summary:

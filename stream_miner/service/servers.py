@@ -22,6 +22,10 @@ class Servers(NamedTuple):
             raise UnavailableError("the input topic is gone")
         return now.partitions
 
+    def up_to_date(self) -> "Servers":
+        """For a standby that takes over, however long it has waited."""
+        return self._replace(topic=Topic(self.topic.id, self.input_partitions()))
+
     def check_input_reaches(self, offsets: Mapping[int, int]) -> None:
         """For offsets that were read before. A broker that lost acknowledged writes has gone back."""
         for partition, end in self.admin.input_ends(offsets, committed=False).items():

@@ -1,6 +1,5 @@
 """The long runs of `make chaos`."""
 
-import logging
 import sys
 import time
 import traceback
@@ -24,10 +23,7 @@ PARTS = ("faults", "safeguards", "soak", "takeover")
 @click.option("--faults", default=len(FAULTS), help="How many each seed draws.")
 @click.option("--fault", "names", type=click.Choice(FAULTS), multiple=True, help="These, in place of a draw.")
 def main(parts, seeds, faults, names):
-    sys.stdout.reconfigure(line_buffering=True)
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%X")
-    logging.getLogger("tests").setLevel(logging.INFO)
-    logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)
+    campaign.set_up_output()
     spare_the_brokers_compiler()
     # Once, or every worker of every seed compiles the kernels at the same time.
     warm_up()

@@ -1,8 +1,11 @@
 """Many faults over several seeds, and the proof that the checks notice a missing safeguard."""
 
+import logging
+import sys
 import traceback
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 
 from tests.chaos.checks import check_everything, check_updates
 from tests.chaos.cleaning import input_made_again
@@ -16,15 +19,23 @@ _MOST_TRIES = 15
 _SEEDS_AT_ONCE = 3
 
 
+def set_up_output():
+    sys.stdout.reconfigure(line_buffering=True)
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%X")
+    logging.getLogger("tests").setLevel(logging.INFO)
+    logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)
+
+
 def run_seeds(seeds, faults_each, names=()):
-    with ThreadPoolExecutor(_SEEDS_AT_ONCE) as pool:
-        outcomes = list(pool.map(lambda seed: _run_seed(seed, faults_each, names), seeds))
-    runs = [run for run in outcomes if run]
-    fired = sum((run.fired for run in runs), Counter())
+    """Each in a process of its own, since one's audit would starve another's listeners."""
+    with ProcessPoolExecutor(_SEEDS_AT_ONCE, initializer=set_up_output, max_tasks_per_child=1) as pool:
+        outcomes = list(pool.map(partial(_run_seed, faults=faults_each, names=names), seeds))
+    runs = list(filter(None, outcomes))
+    fired = sum((of_run for of_run, _ in runs), Counter())
     for name, number in sorted(fired.items()):
         print(f"{number:5}  {name}")
     print(f"{fired.total():5}  faults in the {len(runs)} of {len(seeds)} runs that passed")
-    if waits := [seconds for run in runs for seconds in run.seconds_after_kills]:
+    if waits := [seconds for _, of_run in runs for seconds in of_run]:
         print(f"longest from a kill to an update with newer input: {max(waits):.1f} s")
     assert all(outcomes)
 
@@ -42,7 +53,7 @@ def _run_seed(seed, faults, names):
         # At once, since the other seeds may have minutes to go.
         print(f"seed {seed} failed:\n{traceback.format_exc()}")
         return None
-    return run
+    return run.fired, run.seconds_after_kills
 
 
 def run_without_safeguards():

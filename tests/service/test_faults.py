@@ -184,6 +184,24 @@ def test_new_partitions_are_picked_up_while_workers_come_and_go(shop):
     finish_and_check(shop, "2020-01-01T00:03:00Z")
 
 
+def test_a_standby_takes_over_partitions_that_came_while_it_waited(shop):
+    shop.create(shop.input, 1)
+    shop.settings |= SMALL
+    miner = shop.start()
+    wait_until(lambda: "mining" in miner.log())
+    standby = shop.start()
+    wait_until(lambda: "standing by" in standby.log())
+    shop.admin.create_partitions([NewPartitions(shop.input, 2)])[shop.input].result()
+    shop.send(random_events(0, 50), partitions=(0, 1))
+    shop.wait_for_offsets(50)
+    shop.stop(miner)
+    shop.send(random_events(1, 50, 50), partitions=(0, 1))
+    wait_until(lambda: "resuming" in standby.log() or standby.poll() is not None)
+    assert standby.poll() is None
+    shop.wait_for_offsets(100)
+    finish_and_check(shop, "2020-01-01T00:01:40Z")
+
+
 def test_input_that_retention_deleted_is_reported(shop):
     shop.create(shop.input)
     shop.send([event(second, "ab") for second in range(200)])

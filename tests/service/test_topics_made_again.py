@@ -42,6 +42,24 @@ def test_a_new_input_topic_starts_afresh_and_says_so(shop):
     shop.stop(daemon)
 
 
+def test_a_standby_that_outlives_the_input_topic_takes_over_the_new_one(shop):
+    shop.create(shop.input)
+    miner = shop.start()
+    wait_until(lambda: "mining" in miner.log())
+    standby = shop.start("run", "--role=mine")
+    wait_until(lambda: "standing by" in standby.log())
+    with frozen(miner):
+        make_again(shop, shop.input)
+    shop.send([event(1, "ab")] * 5)
+    shop.wait_for_offsets(5)
+    shop.stop(miner)
+    shop.start("run", "--role=ingest")
+    shop.send([event(2, "ab")])
+    shop.wait_for_offsets(6)
+    assert all(summary["complete"] for summary in shop.audit())
+    assert "the input is a new topic" not in standby.log()
+
+
 def test_a_new_rules_topic_gets_every_rule_and_subscribers_go_on(shop):
     shop.create(shop.input)
     shop.send([event(1, "ab")] * 5 + [event(1, "z", f"order-{number}") for number in range(5)])
