@@ -63,11 +63,27 @@ def _check_no_window_is_missing(run, summaries):
     settings = run.shop.settings
     assert summaries[-1]["complete"]
     if isinstance(settings["slide"], str) and not settings["skip_backlog"]:
-        ends = {audit.microseconds(s["window_end"]) // 10**6 - START for s in summaries if s["final"]}
-        # Earlier windows hold only stray late events, and an unchanged window is not published.
-        ends = sorted(end for end in ends if end > run.traffic.first_second)
-        steps = {f"{later - earlier}s" for earlier, later in pairwise(ends)}
-        assert steps == {settings["slide"]}, ends
+        closed = {audit.microseconds(each["window_end"]): each for each in summaries if each["final"]}
+        # Earlier windows hold only stray late events.
+        ends_us = sorted(end for end in closed if end > (START + run.traffic.first_second) * 10**6)
+        assert len(ends_us) > 1
+        slide_us = int(settings["slide"].removesuffix("s")) * 10**6
+        for earlier_us, later_us in pairwise(ends_us):
+            for end_us in range(earlier_us + slide_us, later_us, slide_us):
+                _check_window_was_unchanged(run, end_us, earlier_us, closed[later_us])
+
+
+def _check_window_was_unchanged(run, end_us, published_end_us, following):
+    """Only then is it not published. In this traffic, that takes a loss of all its new baskets."""
+    assert not following["complete"], following
+    (offsets,) = following["offsets"].values()
+    offsets = {int(partition): offset for partition, offset in offsets.items()}
+    length_us = audit.microseconds(following["window_end"]) - audit.microseconds(following["window_start"])
+    events = _survivors(run, run.archive.events(), following["version"])
+    published, skipped = (
+        oracle.window(events, offsets, end - length_us, end) for end in (published_end_us, end_us)
+    )
+    assert skipped == published, following
 
 
 def _check_listeners(run):
