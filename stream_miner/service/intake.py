@@ -98,6 +98,9 @@ class Intake:
         batch = self._cursors[partition].next(limit)
         if batch is None:
             return False
+        if batch.first_offset == 0:
+            # A cursor that has read nothing cannot tell that this batch is of a topic that was made again.
+            self._servers.input_partitions()
         if len(batch):
             # When a silent stream wakes, every partition gets its two seconds to join in.
             woken = self._cursors if self._asleep else [partition]
