@@ -1,11 +1,15 @@
-# Needs only make and Python 3.11 or newer. Each target installs what it needs into .venv.
-PYTHON ?= python3
+# Needs only make and the Python that .python-version names. Each target installs what it needs into .venv.
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 VENV := .venv
 BIN := $(VENV)/bin
 # Compiling every module of every library up front would double the wait.
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+PIP_OPTIONS := --quiet --disable-pip-version-check --no-compile
 # So each module is compiled at its first import, which must be kept.
 unexport PYTHONDONTWRITEBYTECODE
+# Only wheels, so that no compiler is needed. The exception is pyfim, a peer in the benchmarks, which has none.
+PIP_OPTIONS += --only-binary :all: --no-binary pyfim
+INSTALL := $(BIN)/python -m pip install $(PIP_OPTIONS)
 
 .PHONY: demo test chaos lint bench constraints
 
@@ -30,33 +34,34 @@ bench: $(VENV)/.bench-installed $(VENV)/quix/.installed
 	@$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(ARGS)
 
 # Run after a change to the dependencies. Pins that still fit stay, unless ARGS=--upgrade.
-constraints: | $(BIN)/pip
+constraints: $(VENV)/.made
 	$(INSTALL) uv
-	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version $(PYTHON_VERSION) \
 		--fork-strategy fewest --no-header --no-annotate --output-file constraints.txt $(ARGS)
 
-$(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
-		|| { echo "Python 3.11 or newer is needed: name one, as in make PYTHON=python3.12" >&2; exit 1; }
-	@$(PYTHON) -m venv $(VENV)
+$(VENV)/.made: .python-version
+	@$(PYTHON) -c '' 2>/dev/null || { echo "$(PYTHON) is missing: get it with" \
+		"'uv python install $(PYTHON_VERSION)' or from python.org, or name yours with make PYTHON=..." >&2; exit 1; }
+	@$(PYTHON) -m venv --clear $(VENV)
+	@touch $@
 
-$(VENV)/.runtime-installed: pyproject.toml constraints.txt | $(BIN)/pip
+$(VENV)/.runtime-installed: pyproject.toml constraints.txt $(VENV)/.made
 	@echo "Installing stream-miner into $(VENV)" >&2
 	@$(INSTALL) --constraint constraints.txt --editable .
 	@touch $@
 
-$(VENV)/.dev-installed: pyproject.toml constraints.txt | $(BIN)/pip
+$(VENV)/.dev-installed: pyproject.toml constraints.txt $(VENV)/.made
 	@echo "Installing stream-miner and its test tools into $(VENV)" >&2
 	@$(INSTALL) --constraint constraints.txt --editable '.[dev]'
 	@touch $@ $(VENV)/.runtime-installed
 
-$(VENV)/.bench-installed: pyproject.toml constraints.txt | $(BIN)/pip
+$(VENV)/.bench-installed: pyproject.toml constraints.txt $(VENV)/.made
 	@echo "Installing stream-miner and its peers into $(VENV)" >&2
 	@$(INSTALL) --constraint constraints.txt --editable '.[bench]'
 	@touch $@ $(VENV)/.runtime-installed
 
-$(VENV)/quix/.installed: benchmarks/programs/quix-requirements.txt | $(BIN)/pip
+$(VENV)/quix/.installed: benchmarks/programs/quix-requirements.txt $(VENV)/.made
 	@echo "Installing Quix Streams into $(@D)" >&2
 	@$(BIN)/python -m venv $(@D)
-	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	@$(@D)/bin/python -m pip install $(PIP_OPTIONS) --requirement $<
 	@touch $@

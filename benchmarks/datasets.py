@@ -33,21 +33,21 @@ class Dataset:
     matrix: csr_matrix
 
     @classmethod
-    def from_codes(cls, lengths: NDArray[Any], codes: NDArray[Any], catalogue: int) -> "Dataset":
+    def from_codes(cls, lengths: NDArray[Any], codes: NDArray[Any], catalogue: int) -> Dataset:
         starts = np.concatenate([[0], np.cumsum(lengths)])
         matrix = csr_matrix((np.ones(len(codes), np.bool_), codes, starts), (len(lengths), catalogue))
         matrix.sum_duplicates()
         return cls(matrix)
 
     @classmethod
-    def from_lists(cls, baskets: list[list[Any]]) -> "Dataset":
+    def from_lists(cls, baskets: list[list[Any]]) -> Dataset:
         codes, names = pandas.factorize(np.array(list(chain.from_iterable(baskets)), object))
         return cls.from_codes(np.array([len(basket) for basket in baskets]), codes, len(names))
 
     def __len__(self) -> int:
         return self.matrix.shape[0]
 
-    def __getitem__(self, rows: slice | NDArray[Any]) -> "Dataset":
+    def __getitem__(self, rows: slice | NDArray[Any]) -> Dataset:
         return Dataset(self.matrix[rows])
 
     @property
@@ -59,10 +59,10 @@ class Dataset:
         """Whether a full one-hot matrix is worth offering to a peer."""
         return self.matrix.nnz > 0.01 * len(self) * self.catalogue
 
-    def looped(self, size: int) -> "Dataset":
+    def looped(self, size: int) -> Dataset:
         return self[np.arange(size) % len(self)]
 
-    def resampled(self, size: int) -> "Dataset":
+    def resampled(self, size: int) -> Dataset:
         return self[np.random.default_rng(0).integers(len(self), size=size)]
 
     def code_lists(self) -> list[list[int]]:

@@ -29,7 +29,7 @@ class Stream:
     rate: int = RATE
     first: int = 0
 
-    def part(self, first: int, end: int) -> "Stream":
+    def part(self, first: int, end: int) -> Stream:
         return Stream(self.baskets[first:end], self.rate, self.first + first)
 
     def as_json(self) -> list[bytes]:

@@ -3,15 +3,12 @@
 import gc
 import time
 from collections.abc import Callable
-from typing import TypeVar
-
-Value = TypeVar("Value")
 
 _MOST_REPEATS = 7
 _ENOUGH_S = 0.7
 
 
-def timed(call: Callable[[], Value]) -> tuple[float, Value]:
+def timed[Value](call: Callable[[], Value]) -> tuple[float, Value]:
     """With the collector off, as in `timeit`: it would charge the call for walking the benchmark's data."""
     gc.disable()
     try:
@@ -22,7 +19,7 @@ def timed(call: Callable[[], Value]) -> tuple[float, Value]:
         gc.enable()
 
 
-def best_time(call: Callable[[], Value]) -> tuple[float, Value]:
+def best_time[Value](call: Callable[[], Value]) -> tuple[float, Value]:
     """The least of several runs, or of fewer if they are slow."""
     times_s: list[float] = []
     while len(times_s) < _MOST_REPEATS and sum(times_s) < _ENOUGH_S:
@@ -31,7 +28,7 @@ def best_time(call: Callable[[], Value]) -> tuple[float, Value]:
     return min(times_s), value
 
 
-def best_warm_time(call: Callable[[], Value]) -> tuple[float, Value]:
+def best_warm_time[Value](call: Callable[[], Value]) -> tuple[float, Value]:
     """For the product, whose first call may load or compile kernels."""
     call()
     return best_time(call)

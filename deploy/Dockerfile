@@ -1,12 +1,12 @@
 # Build from the repository's root: docker build --file deploy/Dockerfile .
-FROM python:3.13-slim AS build
+FROM python:3.14-slim AS build
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY stream_miner stream_miner
 RUN python -m venv /opt/stream-miner \
-    && /opt/stream-miner/bin/pip install --no-cache-dir --constraint constraints.txt .
+    && /opt/stream-miner/bin/pip install --no-cache-dir --only-binary :all: --constraint constraints.txt .
 
-FROM python:3.13-slim
+FROM python:3.14-slim
 # The package's folder is read-only to this user, so compiled kernels go to the user's cache.
 RUN useradd --create-home --uid 10001 miner \
     && install --directory --owner miner --group miner /home/miner/.cache

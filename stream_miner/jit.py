@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -18,8 +18,6 @@ from xxhash import xxh3_64_hexdigest
 
 log = logging.getLogger(__name__)
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Part = TypeVar("Part")
 
 # numba misses an edit to a kernel that is called from another file. So only `mining/bits.py` is
 # called that way, and its contents, with the options here, name the cache folder.
@@ -33,7 +31,7 @@ _CORES = min(8, numba.config.NUMBA_NUM_THREADS)
 _STEPS_WORTH_A_THREAD = 150_000
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use. Callers allocate, so that a kernel needs no reference counting."""
     compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, forceinline=True)(function)
     if not numba.config.DISABLE_JIT:
@@ -47,7 +45,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def in_parts(work: Callable[[int, int], Part], steps: NDArray[Any], each: int = 1) -> list[Part]:
+def in_parts[Part](work: Callable[[int, int], Part], steps: NDArray[Any], each: int = 1) -> list[Part]:
     """Call `work(first, end)` on ranges of equal cost, side by side. Unit i begins at `each * steps[i]`."""
     units, total = len(steps) - 1, int(steps[-1] - steps[0])
     parts = min(_CORES, each * total // _STEPS_WORTH_A_THREAD)
@@ -58,7 +56,7 @@ def in_parts(work: Callable[[int, int], Part], steps: NDArray[Any], each: int = 
     return [work(0, cuts[0]), *(finish() for finish in others)]
 
 
-def begin(job: Callable[[], Part], steps: int) -> Callable[[], Part]:
+def begin[Part](job: Callable[[], Part], steps: int) -> Callable[[], Part]:
     """Do a job, on another thread if its `steps` make that worth while. Gives a call for its result."""
     if _CORES < 2 or steps < _STEPS_WORTH_A_THREAD:
         result = job()

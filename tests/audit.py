@@ -71,7 +71,7 @@ def accepted_events(kafka, topic, segment_field=None):
             time = microseconds(event["timestamp"]) if "timestamp" in event else written
             assert isinstance(event["items"], list)
             assert time <= written + 3600 * 10**6
-        except (ValueError, KeyError, TypeError, AssertionError):
+        except ValueError, KeyError, TypeError, AssertionError:
             continue
         items = {str(item).strip() for item in event["items"] if item is not None} - {""}
         if segment_field:

@@ -28,7 +28,7 @@ class _Slides(NamedTuple):
     last: Summary
 
     def row(
-        self, work: str, base: "_Slides | None" = None, target: Target | None = None, times: int = 1
+        self, work: str, base: _Slides | None = None, target: Target | None = None, times: int = 1
     ) -> Row:
         """`times` of these slides do the work of one of the base's."""
         seconds = times * mean(self.times_s)

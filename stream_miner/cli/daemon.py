@@ -83,7 +83,7 @@ def run_worker(
         return daemon.run(settings, role, until_idle, stop, set_up_logs, board)
 
 
-def _serve(settings: Settings, listener: socket.socket, board: "Board", api: bool, stop: Event) -> None:
+def _serve(settings: Settings, listener: socket.socket, board: Board, api: bool, stop: Event) -> None:
     from stream_miner.service.monitor import Monitor
     from stream_miner.web.server import serve
 

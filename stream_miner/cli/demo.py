@@ -65,7 +65,7 @@ def demo(
             _show(settings, servers, parts, stop, seconds, output)
 
 
-def _file_defaults(given: dict[str, object], settings: Settings, events: "Events") -> dict[str, object]:
+def _file_defaults(given: dict[str, object], settings: Settings, events: Events) -> dict[str, object]:
     from stream_miner.local.pace import slide_for
 
     if "slide" in given or (slide := slide_for(events.times_us, settings)) == settings.slide:
@@ -76,8 +76,8 @@ def _file_defaults(given: dict[str, object], settings: Settings, events: "Events
 
 def _show(
     settings: Settings,
-    servers: "Stack",
-    parts: Iterator["Events"],
+    servers: Stack,
+    parts: Iterator[Events],
     stop: Event,
     seconds: float | None,
     output: str,

@@ -79,7 +79,7 @@ def mine(
     print_findings(groups, find, only, output, limit)
 
 
-def _tell(result: "Result", groups: list[Any], find: str) -> None:
+def _tell(result: Result, groups: list[Any], find: str) -> None:
     what = f"{find} itemsets" if find in ("closed", "maximal") else find
     found, *in_segments = map(len, groups)
     log.info(
@@ -91,7 +91,7 @@ def _tell(result: "Result", groups: list[Any], find: str) -> None:
         log.info(result.hint)
 
 
-def _explain(result: "Result") -> None:
+def _explain(result: Result) -> None:
     rows = []
     for length, done in enumerate(result.passes, 1):
         candidates = done.joined if done.candidates is None else done.candidates.size

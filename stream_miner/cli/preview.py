@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 _MOST_LISTED = 10
 
 
-def _contents(outcome: "Outcome") -> str:
+def _contents(outcome: Outcome) -> str:
     if outcome.kind != "basket":
         return f"({outcome.kind}: {outcome.reason})" if outcome.reason else f"({outcome.kind})"
     return spell(outcome.items, outcome.names)
@@ -48,7 +48,7 @@ def preview(settings: Settings, file: Path | None, limit: int, output: str) -> N
     _sum_up(found)
 
 
-def _sum_up(found: "Preview") -> None:
+def _sum_up(found: Preview) -> None:
     kinds = found.kinds()
     log.info(f"read {len(found.places):,}" + "".join(f"; {kind} {count:,}" for kind, count in kinds.items()))
     for line in found.reasons()[:_MOST_LISTED]:

@@ -46,11 +46,11 @@ def recommend(
         print_table(["item", "score", "antecedent", "count", "confidence", "lift"], map(_as_cells, found))
 
 
-def _as_fields(found: "Recommendation") -> list[object]:
+def _as_fields(found: Recommendation) -> list[object]:
     return [found.item, found.name, found.score, *(getattr(found.rule, name, None) for name in _RULE_FIELDS)]
 
 
-def _as_cells(found: "Recommendation") -> list[str]:
+def _as_cells(found: Recommendation) -> list[str]:
     item = spell([found.item], {found.item: found.name} if found.name else None)
     shown = ("antecedent", "count", "confidence", "lift")
     why = [RULE_COLUMNS[name](found.rule) for name in shown] if found.rule else ["(popular)"]

@@ -70,7 +70,7 @@ def rules(
     print_findings(groups, find, only, output, limit)
 
 
-def _current_rules(settings: Settings, segment: str | None) -> list["NamedRules"]:
+def _current_rules(settings: Settings, segment: str | None) -> list[NamedRules]:
     from stream_miner.service.window import no_window
     from stream_miner.store.store import Store
 

@@ -95,7 +95,7 @@ def tune(settings: Settings, file: Path, seed: int, segment: str | None, output:
     click.echo(advice, err=output != "table")
 
 
-def _advice(picked: "Trial", popularity: float, lead: float) -> str:
+def _advice(picked: Trial, popularity: float, lead: float) -> str:
     # A support alone would drop the least count, and a small segment would make rules of a single basket.
     least_count = min(picked.min_count, Settings().min_count)
     support, confidence = _decimal(picked.min_support), picked.min_confidence

@@ -104,7 +104,8 @@ class CartIndex:
         offers = offers[has.take(self._needs.take(offers, axis=1)).all(axis=0)]
         items, first = self._item.take(offers), np.full(len(has), len(self._item))
         np.minimum.at(first, items, offers)
-        return np.sort(offers[first.take(items) == offers])
+        best: Int64s = offers[first.take(items) == offers]
+        return np.sort(best)
 
 
 def _offers(rules: NamedRules, sides: Int64s, lengths: Int64s, for_sale: Flags) -> tuple[Int64s, Int64s]:

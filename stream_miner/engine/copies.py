@@ -1,6 +1,6 @@
 """Baskets that are made from other rows, such as a segment's or an order's, and leave when those do."""
 
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -21,10 +21,7 @@ class _Movable(Protocol):
     def keep(self, rows: Flags) -> None: ...
 
 
-Holder = TypeVar("Holder", bound=_Movable)
-
-
-class Copies(Generic[Holder]):
+class Copies[Holder: _Movable]:
     """Each row of `holder` stands for one source row. One that leaves and comes back is copied again."""
 
     def __init__(self, holder: Holder) -> None:

@@ -75,7 +75,7 @@ class Recommender:
         known = self._snapshot.segments.get(name)
         return name if known and len(known.rules) else None
 
-    def _segment(self, name: str | None) -> "_Segment":
+    def _segment(self, name: str | None) -> _Segment:
         if name not in self._segments:
             self._segments[name] = _Segment(name, self._snapshot.segments[name], self._snapshot.derived)
         return self._segments[name]

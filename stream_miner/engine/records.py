@@ -4,15 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 
 from stream_miner.mining.itemsets import Items
 from stream_miner.mining.results import NamedRules, Rule
 from stream_miner.times import NO_TIME, to_microseconds
-
-Record = TypeVar("Record")
 
 
 class RuleKey(msgspec.Struct, frozen=True, gc=False):
@@ -21,11 +19,8 @@ class RuleKey(msgspec.Struct, frozen=True, gc=False):
     consequent: Items
 
     @classmethod
-    def of(cls, rule: Rule) -> "RuleKey":
+    def of(cls, rule: Rule) -> RuleKey:
         return cls(rule.segment, rule.antecedent, rule.consequent)
-
-
-Keyed = TypeVar("Keyed", bound=Rule | RuleKey)
 
 
 class RuleRecord(Rule, frozen=True, gc=False, kw_only=True):
@@ -143,7 +138,7 @@ encode_key = msgspec.json.Encoder().encode
 ENCODERS = {"json": msgspec.json.Encoder().encode, "msgpack": msgspec.msgpack.Encoder().encode}
 
 
-def by_segment(records: Iterable[Keyed]) -> defaultdict[str | None, list[Keyed]]:
+def by_segment[Keyed: Rule | RuleKey](records: Iterable[Keyed]) -> defaultdict[str | None, list[Keyed]]:
     groups = defaultdict(list)
     for record in records:
         groups[record.segment].append(record)
@@ -159,7 +154,7 @@ def is_json(data: bytes) -> bool:
     return data.startswith(b"{")
 
 
-def decode(data: bytes, kind: type[Record]) -> Record:
+def decode[Record](data: bytes, kind: type[Record]) -> Record:
     encoding: Any = msgspec.json if is_json(data) else msgspec.msgpack
     record: Record = encoding.decode(data, type=kind)
     return record

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -34,7 +34,6 @@ from stream_miner.settings import Settings
 if TYPE_CHECKING:
     import pandas
 
-Mined = TypeVar("Mined")
 _POPULAR = 200
 
 
@@ -156,7 +155,7 @@ class Result(Recommending):
             groups.append(Counted(level.rows.compress(keep, axis=0), level.counts[keep]))
         return replace(self.itemsets, by_length=groups)
 
-    def rules_by_segment(self) -> "pandas.DataFrame":
+    def rules_by_segment(self) -> pandas.DataFrame:
         """The rules of all baskets and of each segment in one data frame, with a column `segment`."""
         import pandas
 
@@ -211,7 +210,7 @@ class Result(Recommending):
         return Snapshot(parts, names)
 
 
-def or_refuse(mine_at: Callable[[int], Mined], count: int, settings: Settings) -> Mined:
+def or_refuse[Mined](mine_at: Callable[[int], Mined], count: int, settings: Settings) -> Mined:
     try:
         return mine_at(count)
     except OverBudgetError as error:

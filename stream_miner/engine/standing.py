@@ -36,7 +36,7 @@ class MinedUpdate:
         """How many it writes to the rules topic."""
         return sum(len(part.changes) for part in self.parts)
 
-    def as_repeat_of(self, published: Summary) -> "MinedUpdate":
+    def as_repeat_of(self, published: Summary) -> MinedUpdate:
         return replace(self, parts=[self.parts[-1]._replace(summary=published)])
 
 

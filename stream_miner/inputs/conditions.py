@@ -15,7 +15,7 @@ class Condition:
     negated: bool
 
     @classmethod
-    def parse(cls, text: str) -> "Condition":
+    def parse(cls, text: str) -> Condition:
         found = re.fullmatch(r"(.+?)(!=|==?)(.*)", text, re.DOTALL)
         # total>=5 would otherwise ask for a field called "total>", which no event has.
         if not found or found[1].endswith(("<", ">")):

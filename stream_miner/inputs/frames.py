@@ -134,7 +134,7 @@ class _Frame(_Arrays):
             series = series.sparse.to_dense()
         try:
             return pa.array(series, from_pandas=True)
-        except (pa.ArrowException, OverflowError, TypeError):
+        except pa.ArrowException, OverflowError, TypeError:
             # Text and numbers are mixed.
             as_text = _item_names if self.holds_lists(index) else item_name
             return pa.array(series.map(as_text, na_action="ignore"), from_pandas=True)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from pathlib import Path
 
 from stream_miner.errors import StreamMinerError
@@ -23,7 +24,8 @@ def install(package: str, versions: str, *, dependencies: bool = True) -> Path:
                 f"found no {package} {versions} on PATH, and could not fetch it from conda-forge: {cause}"
             ) from error
 
-    return cached_folder(package, fill) / "bin"
+    # The name follows the versions, so a copy that an older release fetched is not taken for a new one.
+    return cached_folder("-".join([package, *re.findall(r"[\d.]+", versions)]), fill) / "bin"
 
 
 async def _install(package: str, versions: str, dependencies: bool, prefix: Path) -> None:

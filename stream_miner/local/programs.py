@@ -1,4 +1,4 @@
-"""Finds Java, Maven and Redis: the one on PATH if it is new enough, or else conda-forge's."""
+"""Finds Java and Redis: the one on PATH if it is new enough, or else conda-forge's."""
 
 import re
 import shutil
@@ -11,8 +11,8 @@ from stream_miner.local import conda
 
 
 def java() -> Path:
-    found = _on_path("java", "-version", r'version "(\d+)', least=(17,))
-    return found or conda.install("openjdk", ">=17,<22") / "java"
+    found = on_path("java", "-version", r'version "(\d+)', least=(25,))
+    return found or conda.install("openjdk", ">=25") / "java"
 
 
 def java_home() -> str:
@@ -24,18 +24,12 @@ def java_home() -> str:
     return found[1]
 
 
-def maven(environment: Mapping[str, str]) -> Path:
-    found = _on_path("mvn", "--version", r"Apache Maven (\d+)\.(\d+)\.(\d+)", (3, 6, 3), environment)
-    # Its one dependency is Java, which the environment already names.
-    return found or conda.install("maven", ">=3.6.3,<4", dependencies=False) / "mvn"
-
-
 def redis_server() -> Path:
-    found = _on_path("redis-server", "--version", r" v=(\d+)", least=(7,))
+    found = on_path("redis-server", "--version", r" v=(\d+)", least=(7,))
     return found or conda.install("redis-server", ">=7") / "redis-server"
 
 
-def _on_path(
+def on_path(
     name: str,
     version_flag: str,
     version_pattern: str,
@@ -53,6 +47,6 @@ def _output_of(*command: str | Path, environment: Mapping[str, str] | None = Non
     """All that a program prints, or nothing if it does not run."""
     try:
         ended = subprocess.run(command, env=environment, capture_output=True, check=True, timeout=60)
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return ""
     return (ended.stdout + ended.stderr).decode(errors="replace")

@@ -31,7 +31,7 @@ class Baskets:
     names: list[str]
 
     @classmethod
-    def from_lists(cls, baskets: Iterable[Iterable[Hashable]]) -> "Baskets":
+    def from_lists(cls, baskets: Iterable[Iterable[Hashable]]) -> Baskets:
         """Takes each basket as it comes, so that one from a generator is freed while it is still in cache."""
         code_of: defaultdict[Hashable, int] = defaultdict(count().__next__)
         look_up, codes, starts = code_of.__getitem__, list[int](), [0]
@@ -42,7 +42,7 @@ class Baskets:
         return cls.from_codes(np.frombuffer(array("q", starts), np.int64), packed, code_of)
 
     @classmethod
-    def from_codes(cls, starts: NDArray[Any], codes: NDArray[Any], values: Iterable[object]) -> "Baskets":
+    def from_codes(cls, starts: NDArray[Any], codes: NDArray[Any], values: Iterable[object]) -> Baskets:
         """Baskets whose items are positions in `values`, which may still hold numbers, blanks and nulls."""
         names = name_items(values)
         if isinstance(values, np.ndarray) and values.dtype.kind in "iu" and np.diff(np.sort(values)).all():
@@ -56,18 +56,18 @@ class Baskets:
         return cls.without_blanks(starts, positions[codes], list(distinct))
 
     @classmethod
-    def without_blanks(cls, starts: NDArray[Any], items: NDArray[Any], names: list[str]) -> "Baskets":
+    def without_blanks(cls, starts: NDArray[Any], items: NDArray[Any], names: list[str]) -> Baskets:
         """Baskets in which -1 stands for no item."""
         named = items >= 0
         return cls._of_arrays(starts_of(named)[starts], items[named], names)
 
     @classmethod
-    def _of_arrays(cls, starts: NDArray[Any], items: NDArray[Any], names: list[str]) -> "Baskets":
+    def _of_arrays(cls, starts: NDArray[Any], items: NDArray[Any], names: list[str]) -> Baskets:
         # A kernel would be compiled anew for an array that is read-only or strided.
         return cls(np.require(starts, np.int64, ["C", "W"]), np.require(items, np.int32, ["C", "W"]), names)
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Baskets"]) -> "Baskets":
+    def concatenate(cls, parts: Sequence[Baskets]) -> Baskets:
         shifts = starts_of(np.array([len(part.names) for part in parts]))
         return cls.from_codes(
             starts_of(np.concatenate([np.diff(part.starts) for part in parts])),
@@ -78,7 +78,7 @@ class Baskets:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def take(self, rows: NDArray[Any]) -> "Baskets":
+    def take(self, rows: NDArray[Any]) -> Baskets:
         """These baskets in this order, with only the names that they use."""
         lengths = self.starts[rows + 1] - self.starts[rows]
         starts = starts_of(lengths)
@@ -88,12 +88,12 @@ class Baskets:
         names = [self.names[item] for item in np.flatnonzero(used).tolist()]
         return Baskets(starts, starts_of(used).astype(np.int32)[items], names)
 
-    def beside(self, other: "Baskets") -> "Baskets":
+    def beside(self, other: Baskets) -> Baskets:
         """Each basket together with the other's of the same row."""
         rows = np.arange(2 * len(self)).reshape(2, -1).T.ravel()
         return Baskets.concatenate([self, other]).take(rows).joined(np.arange(0, 2 * len(self) + 1, 2))
 
-    def joined(self, starts: NDArray[Any]) -> "Baskets":
+    def joined(self, starts: NDArray[Any]) -> Baskets:
         """One basket from each run of rows, where the runs begin at `starts`."""
         return Baskets(self.starts[starts], self.items, self.names)
 

@@ -1,14 +1,11 @@
 """The search for the smallest count that fits the budget."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from stream_miner.mining.levels import OverBudgetError
 
-Mined = TypeVar("Mined")
 
-
-def smallest_fit(mine_at: Callable[[int], Mined], least: int, guess: int, slack: float = 0) -> Mined:
+def smallest_fit[Mined](mine_at: Callable[[int], Mined], least: int, guess: int, slack: float = 0) -> Mined:
     """What `mine_at` gives at the smallest count from `least` up that it does not refuse.
 
     Candidates and rules only get fewer as the count rises, so the search strides away from `guess` and

@@ -1,17 +1,16 @@
 """An array that grows at its end."""
 
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Scalar = TypeVar("Scalar", bound=np.generic)
 # Always left after the last value, for kernels that load a whole vector.
 _SPARE = 16
 
 
-class Column(Generic[Scalar]):
+class Column[Scalar: np.generic]:
     def __init__(self, dtype: type[Scalar]) -> None:
         self._room: NDArray[Scalar] = np.empty(0, dtype)
         self.values = self._room

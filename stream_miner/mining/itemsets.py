@@ -88,7 +88,7 @@ class Itemsets:
             spelled += zip(*names[np.sort(place[rows]).T].tolist(), strict=True)
         return spelled
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         """With mlxtend's column names, and the count."""
         import pandas
 

@@ -21,7 +21,7 @@ class Candidates(NamedTuple):
     counts: Int32s
 
     @classmethod
-    def uncounted(cls, prefixes: Int32s, starts: Int64s, last: Int32s) -> "Candidates":
+    def uncounted(cls, prefixes: Int32s, starts: Int64s, last: Int32s) -> Candidates:
         return cls(prefixes, starts, last, np.full(len(last), UNCOUNTED, np.int32))
 
     @property
@@ -32,7 +32,7 @@ class Candidates(NamedTuple):
     def length(self) -> int:
         return int(self.prefixes.shape[1]) + 1
 
-    def only(self, chosen: Int64s) -> "Candidates":
+    def only(self, chosen: Int64s) -> Candidates:
         """The candidates at these ascending places, with no prefix that they do not need."""
         starts = np.searchsorted(chosen, self.starts)
         used = np.flatnonzero(np.diff(starts))

@@ -45,5 +45,5 @@ def within(bound: Bound, integers: Int64s) -> Flags:
     # Zero is exact as it is.
     close = np.flatnonzero(np.abs(values - limit) < 1e-12 * abs(limit))
     fractions = (part.tolist() for part in _FRACTIONS[bound.name](*integers[:, close]))
-    meets[close] = [bound.compare(value, bound.limit) for value in map(Fraction, *fractions)]
+    meets[close] = [bound.compare(value, bound.limit) for value in map(Fraction, *fractions, strict=True)]
     return meets

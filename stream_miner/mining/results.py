@@ -86,7 +86,7 @@ class NamedRules:
     since_us: Int64s | None = None
 
     @classmethod
-    def of(cls, rules: Sequence[Rule], segment: str | None = None) -> "NamedRules":
+    def of(cls, rules: Sequence[Rule], segment: str | None = None) -> NamedRules:
         position: dict[Items, int] = {}
         antecedents = [position.setdefault(rule.antecedent, len(position)) for rule in rules]
         consequents = [position.setdefault(rule.consequent, len(position)) for rule in rules]
@@ -117,7 +117,7 @@ class NamedRules:
             for fields in self.take(order[first : first + _ROWS_AT_A_TIME]).rows():
                 yield Rule(self.segment, *fields)
 
-    def take(self, rules: NDArray[Any]) -> "NamedRules":
+    def take(self, rules: NDArray[Any]) -> NamedRules:
         return replace(
             self,
             antecedents=self.antecedents[rules],
@@ -127,7 +127,7 @@ class NamedRules:
             since_us=None if self.since_us is None else self.since_us[rules],
         )
 
-    def going(self, directions: Iterable[str]) -> "NamedRules":
+    def going(self, directions: Iterable[str]) -> NamedRules:
         """Those whose trend is one of these: rising, falling or steady."""
         numbers = np.zeros(len(self), np.int64) if self.trends is None else self.trends[2]
         return self.take(
@@ -172,7 +172,12 @@ class NamedRules:
             return repeat(None)
         baskets, count, numbers = self.trends.tolist()
         return map(
-            Trend, baskets, count, _finite(self._ratios(self.trends)), map(_DIRECTIONS.__getitem__, numbers)
+            Trend,
+            baskets,
+            count,
+            _finite(self._ratios(self.trends)),
+            map(_DIRECTIONS.__getitem__, numbers),
+            strict=True,
         )
 
     def _ratios(self, trends: Int64s) -> Floats:
@@ -181,7 +186,7 @@ class NamedRules:
         ratios: Floats = np.divide(now, before, out=np.full(len(self), np.inf), where=before > 0)
         return ratios
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         """With mlxtend's column names, then interest, the count, and what the settings add."""
         import pandas
 
@@ -246,7 +251,7 @@ class Rules:
         both = self.unions if self.are_substitutes else counts[self.unions]
         return np.stack([baskets, both, counts[self.antecedents], counts[self.consequents]])
 
-    def take(self, rules: NDArray[Any]) -> "Rules":
+    def take(self, rules: NDArray[Any]) -> Rules:
         sides = {"antecedents": self.antecedents[rules], "consequents": self.consequents[rules]}
         return replace(self, **sides, unions=self.unions[rules])
 
@@ -267,7 +272,7 @@ class Rules:
             self.trends,
         )
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         return self.named().to_pandas()
 
 

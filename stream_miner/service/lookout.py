@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from threading import Event, Thread
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from stream_miner.engine.records import Summary
 from stream_miner.errors import StreamMinerError, UnavailableError
@@ -17,7 +17,6 @@ from stream_miner.topics.outputs import OutputReader
 
 log = logging.getLogger(__name__)
 
-Seen = TypeVar("Seen")
 _LOOK_EVERY_S = 1
 # A server that hangs must show sooner than a client's timeout.
 _TRUSTED_FOR_S = 6
@@ -26,7 +25,7 @@ _RATE_OVER_LOOKS = 6
 _LAST_SUMMARIES = 100
 
 
-class Watch(Generic[Seen]):
+class Watch[Seen]:
     """The latest of what `looks` yields. After an error it is called afresh, and so connects again."""
 
     def __init__(self, looks: Callable[[], Iterator[Seen]], stop: Event, log_level: int) -> None:

@@ -22,7 +22,7 @@ class Servers(NamedTuple):
             raise UnavailableError("the input topic is gone")
         return now.partitions
 
-    def up_to_date(self) -> "Servers":
+    def up_to_date(self) -> Servers:
         """For a standby that takes over, however long it has waited."""
         return self._replace(topic=Topic(self.topic.id, self.input_partitions()))
 

@@ -30,7 +30,7 @@ def count_itemset(
     return summary, counted.counts.baskets, counted.count_of(items)
 
 
-def mine_window(settings: Settings, segment: str | None, substitutes: bool) -> tuple[Summary, "Result"]:
+def mine_window(settings: Settings, segment: str | None, substitutes: bool) -> tuple[Summary, Result]:
     """The window mined again at the count that the miner used."""
     with Store(settings) as store:
         snapshot = store.current.snapshot()
@@ -46,7 +46,7 @@ def _read(
     thresholds: Mapping[str, object],
     segment: str | None,
     only: Collection[str] | None = None,
-) -> tuple[Summary, "CountedBaskets"]:
+) -> tuple[Summary, CountedBaskets]:
     from stream_miner.engine.miner import WindowMiner
     from stream_miner.inputs.catalogue import read_catalogue
 

@@ -89,12 +89,12 @@ def complete(given: dict[str, Any]) -> dict[str, Any]:
 def _check_encoding(name: str | None) -> None:
     try:
         "a".encode(name or "utf-8")
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise InputError(f"encoding cannot be {name!r}: give a name such as cp1252 or shift_jis") from None
 
 
 def _zone(name: str | None) -> tzinfo:
     try:
         return ZoneInfo(name) if name else UTC
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise InputError(f"time_zone cannot be {name!r}: give a name such as Europe/London or UTC") from None

@@ -99,6 +99,6 @@ def _is_timeout(seconds: str) -> bool:
 def _selects_a_cipher(ciphers: str) -> bool:
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).set_ciphers(ciphers)
-    except (ssl.SSLError, ValueError):
+    except ssl.SSLError, ValueError:
         return False
     return True

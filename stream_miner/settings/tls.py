@@ -31,7 +31,7 @@ def check_certificates(given: dict[str, Any], server: str) -> None:
     try:
         if cert:
             context.load_cert_chain(cert, key or None, password or "")
-    except (ssl.SSLError, ValueError):
+    except ssl.SSLError, ValueError:
         raise InputError(
             f"{server}_cert and {server}_key are not a certificate and its key, "
             f"or the key needs another {server}_key_password"

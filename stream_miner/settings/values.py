@@ -34,7 +34,7 @@ class Span:
     timed: bool = True
 
     @classmethod
-    def parse(cls, value: object) -> "Span":
+    def parse(cls, value: object) -> Span:
         found = re.fullmatch(r"(\d+)|(\d+(?:\.\d+)?) ?(ms|[smhdw])", re.sub("_", "", str(value).strip()))
         if not found:
             raise ValueError("Expected a duration such as 30s, 5m, 1h or 7d, or a number of baskets")
@@ -64,7 +64,7 @@ class Bound:
     limit: Fraction
 
     @classmethod
-    def parse(cls, value: object) -> "Bound":
+    def parse(cls, value: object) -> Bound:
         found = re.fullmatch(r"([^<>]+?) *([<>]=?) *(-?(?:\d[\d_]*\.?\d*|\.\d+))", str(value).strip())
         if not found:
             raise ValueError("Expected a name, one of < <= > >=, and a number, as in price<100")

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def read_window(
-    store: Store, summary: Summary, miner: "WindowMiner", only: Collection[str] | None = None
+    store: Store, summary: Summary, miner: WindowMiner, only: Collection[str] | None = None
 ) -> Summary:
     """Move the miner to this window or a later one, and say which. `only` these items take little memory."""
     cursors: dict[int, int] = {}

@@ -29,7 +29,7 @@ def unpack(packed: bytes, lists: bool = True) -> dict[str, Any]:
     try:
         fields: dict[str, Any] = msgpack.unpackb(packed, use_list=lists)
         found = fields["format"]
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         raise InputError(FOREIGN_KEYS) from None
     if found != FORMAT:
         raise InputError(f"Redis holds state in format {found}, and this release reads {FORMAT}: upgrade it")

@@ -31,7 +31,7 @@ class Changes(msgspec.Struct, frozen=True):
     fell: list[Change]
 
     @classmethod
-    def within(cls, rules: NamedRules) -> "Changes":
+    def within(cls, rules: NamedRules) -> Changes:
         """As much as one update tells by itself."""
         appeared, since_us = [], rules.since_us
         if since_us is not None and len(rules):
@@ -40,7 +40,7 @@ class Changes(msgspec.Struct, frozen=True):
             appeared = [Change(rule, rule.since) for rule in rules_at(rules, newest[:_LISTED])]
         return cls(appeared, [], *_trending(rules))
 
-    def after(self, before: SegmentRules, now: SegmentRules) -> "Changes":
+    def after(self, before: SegmentRules, now: SegmentRules) -> Changes:
         old, new = before.rules, now.rules
         position = positions_among(old, new)
         stays, is_new = position >= 0, np.ones(len(new), np.bool_)

@@ -44,7 +44,7 @@ class LimitedConnection(HttpToolsProtocol):
         self.transport = _JoinedWrites(transport)  # type: ignore[assignment]
         self._start_timer()
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._head_bytes += len(data)
         self._awaits_head = True
         super().data_received(data)

@@ -30,7 +30,7 @@ class Served:
     views: dict[str | None, bytes] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, snapshot: Snapshot, catalogue: Catalogue | None, last: "Served | None") -> "Served":
+    def of(cls, snapshot: Snapshot, catalogue: Catalogue | None, last: Served | None) -> Served:
         recommender, changes = Recommender(snapshot, catalogue), {}
         for segment, now in snapshot.segments.items():
             # The first cart builds the index, and no shopper should wait for that.

@@ -1,6 +1,6 @@
 """The API's queries and answers. Each is declared once, for checking, encoding and OpenAPI alike."""
 
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
 import msgspec
@@ -58,10 +58,7 @@ class Refusal(Struct):
     detail: str
 
 
-Fields = TypeVar("Fields", bound=Struct)
-
-
-class Query(Generic[Fields]):
+class Query[Fields: Struct]:
     """Stands in for the framework's own parameters, which would cost more than the recommendation."""
 
     def __init__(self, kind: type[Fields]) -> None:

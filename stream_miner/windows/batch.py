@@ -38,7 +38,7 @@ class Batch:
         ids: UInt64s | None = None,
         first: int = 0,
         details: Details | None = None,
-    ) -> "Batch":
+    ) -> Batch:
         """Baskets that come from no topic, as one partition with offsets from `first`."""
         size = len(baskets)
         times_us = np.full(size, NO_TIME) if times_us is None else times_us
@@ -47,7 +47,7 @@ class Batch:
         return cls(0, first, first + size, baskets, times_us, ids, offsets, details=details or Details())
 
     @classmethod
-    def concatenate(cls, batches: Sequence["Batch"]) -> "Batch":
+    def concatenate(cls, batches: Sequence[Batch]) -> Batch:
         return cls(
             batches[0].partition,
             batches[0].first_offset,
@@ -69,7 +69,7 @@ class Batch:
         """A window that starts after this time has no use for the batch."""
         return int(self.times_us.max(initial=self.lost_until_us))
 
-    def between(self, first_offset: int, next_offset: int) -> "Batch":
+    def between(self, first_offset: int, next_offset: int) -> Batch:
         first_offset, next_offset = max(first_offset, self.first_offset), min(next_offset, self.next_offset)
         if (first_offset, next_offset) == (self.first_offset, self.next_offset):
             return self

@@ -27,7 +27,7 @@ class Details:
     names: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Details"]) -> "Details":
+    def concatenate(cls, parts: Sequence[Details]) -> Details:
         columns: dict[str, Any] = {
             "names": {item: name for part in parts for item, name in part.names.items()}
         }
@@ -39,7 +39,7 @@ class Details:
     def arrays(self) -> dict[str, Any]:
         return {name: column for name in ARRAYS if (column := getattr(self, name)) is not None}
 
-    def take(self, rows: Int64s) -> "Details":
+    def take(self, rows: Int64s) -> Details:
         segments = None if self.segments is None else self.segments.take(rows)
         arrays = {name: column[rows] for name, column in self.arrays().items()}
         return Details(**arrays, segments=segments, names=self.names)

@@ -11,13 +11,13 @@ import pty
 import subprocess
 import sys
 import zipfile
+from compression import zstd
 from datetime import date, datetime, time
 from random import Random
 
 import openpyxl
 import pandas as pd
 import pytest
-import zstandard
 
 from stream_miner.engine.miner import mine_batch
 from stream_miner.errors import InputError
@@ -56,7 +56,7 @@ PACKERS = {
     "gz": gzip.compress,
     "bz2": bz2.compress,
     "xz": lzma.compress,
-    "zst": zstandard.compress,
+    "zst": zstd.compress,
     "zip": zipped,
 }
 PARQUET = pd.DataFrame({"order": [1, 1, 2], "sku": ["007", "7", "NA"]}).to_parquet()

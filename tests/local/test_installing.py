@@ -6,7 +6,7 @@ from pathlib import Path
 import certifi
 import pytest
 
-from stream_miner.local import cache, conda, programs, truststore
+from stream_miner.local import cache, conda, maven, programs, truststore
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def test_many_at_once_install_once(empty_cache):
 @pytest.mark.parametrize(
     ("find", "name", "script", "suits"),
     [
-        (programs.java, "java", """echo 'openjdk version "17.0.15" 2025-04-15' >&2""", True),
+        (programs.java, "java", """echo 'openjdk version "21.0.7" 2025-04-15' >&2""", False),
         (programs.java, "java", """echo 'openjdk version "25" 2025-09-16' >&2""", True),
         (programs.java, "java", """echo 'java version "1.8.0_402"' >&2""", False),
         (programs.java, "java", "echo 'Unable to locate a Java Runtime.' >&2; exit 1", False),
@@ -49,6 +49,14 @@ def test_a_program_on_path_serves_only_if_new_enough(tmp_path, monkeypatch, find
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(conda, "install", lambda *_: tmp_path / "installed")
     assert find() == (tmp_path if suits else tmp_path / "installed") / name
+
+
+def test_an_old_maven_on_path_gives_way_to_apaches_own(tmp_path, monkeypatch):
+    (tmp_path / "mvn").write_text("#!/bin/sh\necho 'Apache Maven 3.9.16'\n")
+    (tmp_path / "mvn").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setenv("JAVA_HOME", programs.java_home())
+    assert b"Apache Maven 3.10." in subprocess.check_output([maven.program(), "--version"])
 
 
 def test_java_reads_every_authority_that_the_machine_trusts(tmp_path, monkeypatch):

@@ -22,11 +22,11 @@ class Events:
     def __len__(self) -> int:
         return len(self.baskets)
 
-    def take(self, rows: Int64s) -> "Events":
+    def take(self, rows: Int64s) -> Events:
         ids = [self.ids[row] for row in rows.tolist()]
         return Events(self.baskets.take(rows), ids, self.times_us[rows], self.details.take(rows))
 
-    def in_time_order(self) -> "Events":
+    def in_time_order(self) -> Events:
         return self.take(time_order(self.times_us))
 
     def as_batch(self, default_time_us: int = NO_TIME) -> Batch:

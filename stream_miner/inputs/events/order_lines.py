@@ -65,5 +65,5 @@ def _all_positive(quantities: list[Any]) -> bool:
         pass
     try:
         return min(map(float, set(quantities))) > 0
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return False

@@ -29,7 +29,7 @@ class Path:
     optional: bool
 
     @classmethod
-    def parse(cls, text: str) -> "Path":
+    def parse(cls, text: str) -> Path:
         name = re.sub(r"(?<!\\)\?\Z", "", text.strip())
         choices: list[list[Step]] = [[]]
         for bar, place, key in _TOKEN.findall(name):
@@ -47,7 +47,7 @@ class Path:
     def is_list(self) -> bool:
         return any(EACH in steps for steps in self.choices)
 
-    def as_list(self) -> "Path":
+    def as_list(self) -> Path:
         """`items` for `items[]`."""
         choices = tuple(steps if EACH in steps else (*steps, EACH) for steps in self.choices)
         return Path(self.name, choices, self.optional)

@@ -37,7 +37,7 @@ class Registry:
     def __init__(self, url: str) -> None:
         try:
             address = httpx.URL(url)
-        except (httpx.InvalidURL, UnicodeError):
+        except httpx.InvalidURL, UnicodeError:
             raise InputError(
                 "schema_registry must be one URL, such as https://key:secret@host:8081"
             ) from None

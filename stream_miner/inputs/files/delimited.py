@@ -45,7 +45,7 @@ def read_delimited(utf8: bytes, separator: str | None = None) -> Sheet:
     return replace(builder.build(), has_decimal_points=separator == ",")
 
 
-def _lines(utf8: bytes, start: int = 0) -> "io.TextIOWrapper[io.BytesIO]":
+def _lines(utf8: bytes, start: int = 0) -> io.TextIOWrapper[io.BytesIO]:
     stream = io.BytesIO(utf8)
     stream.seek(start)
     return io.TextIOWrapper(stream, "utf-8", newline="")

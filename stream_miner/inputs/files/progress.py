@@ -7,13 +7,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TypeVar
 
 _DELAY_S = 0.5
 _REFRESH_S = 0.1
 _ROWS_PER_REPORT = 10_000
-
-_Row = TypeVar("_Row")
 
 
 @dataclass
@@ -32,7 +29,7 @@ def report(name: str, done: int = 0, total: int | None = None) -> None:
         step.name, step.done, step.total = name, done, total
 
 
-def reported(name: str, rows: Iterable[_Row], total: int) -> Iterator[_Row]:
+def reported[Row](name: str, rows: Iterable[Row], total: int) -> Iterator[Row]:
     for done, row in enumerate(rows):
         if not done % _ROWS_PER_REPORT:
             report(name, done, total)

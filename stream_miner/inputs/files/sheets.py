@@ -73,13 +73,13 @@ class Sheet(Table):
     def top(self) -> list[list[str]]:
         return [self.row(row) for row in range(min(len(self), _SAMPLE_ROWS))]
 
-    def keep(self, rows: Flags | Int64s | slice) -> "Sheet":
+    def keep(self, rows: Flags | Int64s | slice) -> Sheet:
         if isinstance(rows, np.ndarray) and rows.dtype == np.bool_ and rows.all():
             return self
         starts, lengths, line_numbers = self.starts[rows], self.lengths[rows], self.line_numbers[rows]
         return replace(self, starts=starts, lengths=lengths, line_numbers=line_numbers)
 
-    def as_table(self, expected: headers.Expected) -> "Sheet":
+    def as_table(self, expected: headers.Expected) -> Sheet:
         """The rows under the header, or all of them if there is none."""
         sheet = self._without_remarks()
         if not len(sheet):
@@ -88,7 +88,7 @@ class Sheet(Table):
         position = headers.find_header(sheet.top(), expected, int(gaps[0]) + 1 if len(gaps) else 0)
         return sheet if position is None else sheet._under_header(position)
 
-    def _without_remarks(self) -> "Sheet":
+    def _without_remarks(self) -> Sheet:
         first = self.column(0)
         is_remark = first.spread(headers.are_remarks(first.texts))
         if is_remark.any():
@@ -97,14 +97,14 @@ class Sheet(Table):
             log.info(f"left out {remarks}, from {self.place(row)}: {self.row(row)[0][:40]!r}")
         return self.keep(~is_remark)
 
-    def _under_header(self, position: int) -> "Sheet":
+    def _under_header(self, position: int) -> Sheet:
         header = self.row(position)
         body = self.keep(slice(position + 1, None))._without_repeats_of(header)
         if len(body) > 1 and headers.is_totals(body.row(-1), body.row(-2)):
             raise InputError(f"{body.place(-1)} looks like a row of totals; delete it")
         return replace(body, names=[*header, *self.names[len(header) :]])
 
-    def _without_repeats_of(self, header: list[str]) -> "Sheet":
+    def _without_repeats_of(self, header: list[str]) -> Sheet:
         """Exports that were joined end to end repeat their header, and not always in the same way."""
         names = [name.lower() for name in header]
         is_name = np.fromiter(map(set(names).__contains__, map(str.lower, self.values)), np.bool_)

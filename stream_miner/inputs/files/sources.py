@@ -11,6 +11,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -37,7 +38,16 @@ _KINDS = (
 )
 _PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 # zipfile raises RuntimeError for a password or an unknown method.
-_DAMAGED = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_DAMAGED = (
+    OSError,
+    EOFError,
+    ValueError,
+    RuntimeError,
+    zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    zipfile.BadZipFile,
+)
 
 
 @dataclass(frozen=True)
@@ -144,18 +154,11 @@ def _unzipped(name: str, data: bytes) -> tuple[str, bytes]:
         return names[0], _read_all(archive.open(names[0]))
 
 
-def _open_zstd(packed: io.BytesIO) -> Any:
-    # Unlike the zstandard package's stream, this one notices a missing end.
-    import pyarrow as pa
-
-    return pa.input_stream(packed, "zstd")
-
-
 _UNPACKERS: dict[bytes, Callable[[io.BytesIO], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d(1AY&SY|\x17rE8P)": bz2.open,
     rb"\xfd7zXZ": lzma.open,
-    rb"\x28\xb5\x2f\xfd": _open_zstd,
+    rb"\x28\xb5\x2f\xfd": zstd.open,
 }
 
 

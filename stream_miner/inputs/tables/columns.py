@@ -58,22 +58,22 @@ class Column:
         flags: Flags = np.array(flag_of_value, np.bool_)[self.codes]
         return flags
 
-    def trimmed(self) -> "Column":
+    def trimmed(self) -> Column:
         """With one code for values that read the same, such as 7, "7" and " 7"."""
         if isinstance(self.values, np.ndarray) or self.is_trimmed or self.texts == self.values:
             return self
         return self.respelled(self.texts)
 
-    def respelled(self, texts: Sequence[str]) -> "Column":
+    def respelled(self, texts: Sequence[str]) -> Column:
         """With these texts for the values, and one code for those that are equal."""
         code_of: dict[str, int] = {}
         merged = np.array([code_of.setdefault(text, len(code_of)) for text in texts], np.int32)
         return Column(merged[self.codes], list(code_of), is_trimmed=True)
 
-    def take(self, rows: NDArray[Any]) -> "Column":
+    def take(self, rows: NDArray[Any]) -> Column:
         return replace(self, codes=self.codes[rows]).compact()
 
-    def compact(self) -> "Column":
+    def compact(self) -> Column:
         """With only the values that some row holds."""
         used = np.zeros(len(self.values), np.bool_)
         used[self.codes] = True
@@ -106,13 +106,13 @@ class Entries:
     # False for a null in place of a list.
     filled: Flags
 
-    def keep(self, entries: Flags) -> "Entries":
+    def keep(self, entries: Flags) -> Entries:
         return Entries(self.column.take(entries), starts_of(entries)[self.starts], self.filled)
 
     def as_baskets(self) -> Baskets:
         return self.column.as_baskets(self.starts)
 
-    def beside(self, table: "Table", index: int) -> Column:
+    def beside(self, table: Table, index: int) -> Column:
         """Another column of the table, which has a value for each of these."""
         other = table.entries(index)
         if (differs := other.starts != self.starts).any():

@@ -48,7 +48,7 @@ def read_times(column: Column, time_format: str | None, zone: tzinfo, place: Cal
     if None in times_us and (not time_format or time_format in _ORDERS):
         rest = {text: None for text, time_us in zip(texts, times_us, strict=True) if time_us is None}
         spelled = _read_spelled([text for text in rest if len(text) <= _LONGEST], time_format, zone)
-        times_us = list(map(spelled.get, texts, times_us))
+        times_us = list(map(spelled.get, texts, times_us, strict=True))
     if None in times_us:
         row = int(column.spread([time_us is None for time_us in times_us]).argmax())
         spelling = f" in the format {time_format}" if time_format else ""
@@ -65,7 +65,7 @@ def _each(parse: Callable[[str], int], texts: list[str]) -> list[int | None]:
     for text in texts:
         try:
             times_us.append(parse(text) if text else NO_TIME)
-        except (ValueError, OverflowError, re.error):
+        except ValueError, OverflowError, re.error:
             times_us.append(None)
     return times_us
 

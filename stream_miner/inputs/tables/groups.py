@@ -18,12 +18,12 @@ class Groups:
     order: Int64s | None = None
 
     @classmethod
-    def one_each(cls, filled: Flags) -> "Groups":
+    def one_each(cls, filled: Flags) -> Groups:
         rows = np.flatnonzero(filled)
         return cls(rows) if len(rows) == len(filled) else cls(np.arange(len(rows)), rows)
 
     @classmethod
-    def by_key(cls, keys: NDArray[Any], distinct: int, filled: Flags) -> "Groups":
+    def by_key(cls, keys: NDArray[Any], distinct: int, filled: Flags) -> Groups:
         """In the order in which the keys, which are below `distinct`, first appear."""
         heads = run_starts(keys)
         # Most exports keep a basket's rows together, and need no sorting.
