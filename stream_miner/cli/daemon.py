@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _SERVERS = (*KAFKA, *REDIS, *servers.SCHEMA_REGISTRY, *servers.HTTP)
-_TOPICS = ("input_topic", "output_topic")
+_TOPICS = ("input_topic", "output_topic", "replication_factor")
 _FORMATS = ("input_format", "output_format", "log_format")
 
 

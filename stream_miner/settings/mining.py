@@ -27,7 +27,7 @@ _Bounds = tuple[Bound, ...]
 WINDOWS = ("window", "slide", "grace", "skip_backlog", "min_change")
 THRESHOLDS = (
     *("min_support", "min_count", "min_confidence", "max_length", "max_consequent"),
-    *("max_candidates", "max_rules", "counter"),
+    *("max_candidates", "max_rules", "max_basket", "max_segments", "counter"),
 )
 ITEMS = ("catalogue", "catalogue_item", "catalogue_name", "level", "time_dimension", "exclude")
 SIDES = (
@@ -49,6 +49,9 @@ class Settings(InputSettings, frozen=True, kw_only=True):
     )
     output_topic: Annotated[str, about("Topic of rules.", pattern=NAME)] = "rules"
     output_format: Annotated[Literal["json", "msgpack"], about("Encoding of rules and summaries.")] = "json"
+    replication_factor: Annotated[
+        Count | None, about("Replicas of the topics that are created: 3, or all brokers if there are fewer.")
+    ] = None
 
     window: Annotated[Span, about("A duration (30s, 5m, 1h, 7d) or a number of baskets.")] = Span(7 * DAY_US)
     slide: Annotated[Span, about("Step between windows; 1% of a window by count.")] = Span(300 * SECOND_US)
@@ -65,6 +68,8 @@ class Settings(InputSettings, frozen=True, kw_only=True):
     max_consequent: Annotated[Count | None, about("Most items on a rule's right side, or none.")] = None
     max_candidates: Annotated[Count, about("Budget of candidates in a window.")] = 20_000_000
     max_rules: Annotated[Count, about("Budget of rules in a window, for each segment.")] = 20_000_000
+    max_basket: Annotated[Count | None, about("Leave out a basket with more items than this.")] = None
+    max_segments: Annotated[Count, about("Most segments that get rules; the largest do.")] = 10_000
     counter: Annotated[Literal["auto", "hash-tree"], about("How candidates are counted.")] = "auto"
 
     catalogue: Annotated[str | None, about("File with a row for each item: name, price, categories.")] = None
