@@ -59,7 +59,7 @@ def _slides(run: Run, window: int, slides: int) -> list[Row]:
         "`trend` over a tenth of the window": {"trend": window // 10},
         "`substitutes`": {"substitutes": True},
         "hour and weekday": {"time_dimension": ["hour", "weekday"]},
-        "300 categories, pairs only": {"catalogue": levels, "max_length": 2},
+        "300 categories, pairs only": {"catalogue": levels, "level": "product_category", "max_length": 2},
         "457 stores as segments": {"segment_field": "store"},
     }
 

@@ -1,6 +1,5 @@
 """A catalogue from a file with a row for each item: its name, its categories and its numbers."""
 
-import logging
 import re
 from collections.abc import Sequence
 from fractions import Fraction
@@ -19,8 +18,6 @@ from stream_miner.inputs.tables.fields import is_row_numbers
 from stream_miner.inputs.tables.numbers import read_numbers
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.settings import Settings
-
-log = logging.getLogger(__name__)
 
 # The best first. Each may follow "product" or "item".
 _NAME_HEADINGS = ("name", "title", "description")
@@ -53,18 +50,12 @@ def _read(table: Table, settings: Settings, summed: list[str]) -> Catalogue:
         raise InputError(f"{table.names[key]!r} cannot hold the items too; name theirs with --catalogue-item")
     del headings[key]
     named = required_column(table, settings.catalogue_name) if settings.catalogue_name else _names(headings)
-    levels = {name: required_column(table, name) for name in settings.level} or {
-        table.names[index]: index
-        for index, heading in headings.items()
-        if _LEVEL_HEADING.search(heading) and index not in (named, *numbered.values())
-    }
+    levels = {name: required_column(table, name) for name in settings.level}
     if named is None and not levels and not numbered:
         raise InputError(
-            f"none of the columns {list_names(table.names)} is plainly a name or a category; "
-            "set --catalogue-name or --level"
+            f"none of the columns {list_names(table.names)} plainly holds names; "
+            "set --catalogue-name, or name a column of categories with --level"
         )
-    if levels and not settings.level:
-        log.info(f"the catalogue's categories come from {list_names(list(levels))}; --level picks others")
     items = table.column(key).trimmed()
     categories = [_categories(name, _by_item(table, items, index)) for name, index in levels.items()]
     warn_of_lookalikes(category for column in categories for category in column.texts)

@@ -1,14 +1,15 @@
 import json
-import logging
 from fractions import Fraction
 
 import pandas as pd
 import pytest
 
+from stream_miner import mine
 from stream_miner.errors import InputError
 from stream_miner.inputs.catalogue import read_catalogue
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.settings import load
+from tests import oracle
 
 PRODUCTS = pd.DataFrame(
     [
@@ -38,7 +39,7 @@ def read(tmp_path):
 
 
 def test_a_first_column_of_numbers_or_categories_does_not_hold_the_items(read):
-    assert read("brand,SKU\nAcme,7\n").ancestors == {"7": ("brand=Acme",)}
+    assert read("brand,SKU\nAcme,7\n", level="brand").ancestors == {"7": ("brand=Acme",)}
     assert read("price,sku\n2,7\n", antecedent_sum="price<5").numbers == {"price": {"7": 2}}
 
 
@@ -47,13 +48,12 @@ def test_no_catalogue_is_an_empty_one():
 
 
 @pytest.mark.parametrize("name", SAVERS)
-def test_every_kind_of_file_gives_one_catalogue(name, tmp_path, caplog):
-    caplog.set_level(logging.INFO, "stream_miner")
+def test_every_kind_of_file_gives_one_catalogue(name, tmp_path):
     SAVERS[name](tmp_path / name)
-    found = read_catalogue(load({"catalogue": tmp_path / name, "antecedent_sum": "Price<5"}))
+    levels = ["Department", "sub_category", "brand"]
+    found = read_catalogue(load({"catalogue": tmp_path / name, "level": levels, "antecedent_sum": "Price<5"}))
     assert found.names == {"007": "Milk", "7": "Brie", "x": "Gouda"}
     assert found.levels == ("Department", "sub_category", "brand")
-    assert "'Department', 'sub_category', 'brand'" in caplog.text
     assert found.numbers == {"Price": {"007": Fraction(11, 10), "7": Fraction(1235, 100), "x": 3}}
     assert found.ancestors == {
         "007": ("Department=dairy", "sub_category=milk", "brand=Acme"),
@@ -66,6 +66,14 @@ def test_every_kind_of_file_gives_one_catalogue(name, tmp_path, caplog):
         "Department=drinks": ("sub_category=beer", "brand=Acme"),
         "brand=Lys": ("Department=dairy", "sub_category=cheese"),
     }
+
+
+def test_a_catalogue_given_for_its_names_changes_no_rule(tmp_path):
+    PRODUCTS.to_csv(path := tmp_path / "c.csv", index=False)
+    baskets = [["007", "7"]] * 6 + [["007", "x", "NA"]] * 5
+    named = mine(baskets, catalogue=path).rules
+    assert oracle.as_integers(named) == oracle.rules(baskets, 5, 0.1)
+    assert {rule.names["7"] for rule in named if "7" in rule.antecedent} == {"Brie"}
 
 
 def test_named_columns_replace_the_plain_ones(read):
@@ -103,7 +111,8 @@ def test_rows_that_agree_may_repeat(read):
         ("sku,name\na,A\nb,B\na,C\n", {}, "line 2 and line 4 give the item 'a' two values under 'name'"),
         ("sku,name\na,A\n", {"level": "aisle"}, "no header has the column 'aisle'; name one of 'sku'"),
         ("sku,name\na,A\n", {"catalogue_item": "sku", "antecedent_sum": "cost<1"}, "called 'cost'"),
-        ("a,Milk\nb,Brie\n", {}, "set --catalogue-name or --level"),
+        ("a,Milk\nb,Brie\n", {}, "set --catalogue-name, or .* --level"),
+        ("sku,department\na,dairy\n", {}, "name a column of categories with --level"),
         ("price,thing\n1,a\n", {"antecedent_sum": "price<1"}, "name theirs with --catalogue-item"),
         ("sku,name\n", {}, "is empty"),
         (priced(1, "free"), {"antecedent_sum": "price<1"}, "line 3: 'free' under 'price' is not a number"),

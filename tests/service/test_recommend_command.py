@@ -47,7 +47,7 @@ def test_the_miners_segments_and_catalogue_serve_without_being_named_again(shop)
     baskets = {"north": [["lager", "nuts"], ["stout", "nuts"]], "south": [["lager", "lime"]] * 3}
     shop.create(shop.input)
     shop.send(event(0, basket) | {"store": store} for store in baskets for basket in baskets[store])
-    shop.run_until_idle(min_count=2, segment_field="store", catalogue=catalogue)
+    shop.run_until_idle(min_count=2, segment_field="store", catalogue=catalogue, level="category")
 
     (found,) = shop.json("recommend", "ale", "--segment=north", "--no-popular")
     assert (found["item"], found["name"]) == ("nuts", "Salted nuts")
