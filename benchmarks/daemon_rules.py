@@ -22,6 +22,7 @@ def check_update(update: Update, stream: Stream) -> None:
     summary, peer = update.summary, Pyfim("eclat", max_length=MAX_LENGTH)
     first, end = (max(0, seconds_in(t)) * stream.rate for t in (summary.window_start, summary.window_end))
     window = stream.baskets[first:end]
-    counts = peer.answer(peer.mine(peer.prepare(window), summary.min_count), window)
+    counts = peer.answer(peer.mine(peer.prepare(window), summary.min_pair_count), window)
+    counts = {items: count for items, count in counts.items() if len(items) < 3 or count >= summary.min_count}
     ours = rule_counts_of(update.rules) | {"baskets": summary.baskets}
     check_equal(ours, derive_rules(counts) | {"baskets": len(window)}, f"version {update.version} and {peer}")

@@ -129,16 +129,49 @@ def window_of(events, summary, last=None):
     return oracle.window(events, offsets, start, end, last)
 
 
-def check_update(events, summary, rules, min_confidence, last=None):
-    baskets = window_of(events, summary, last)
+def _baskets_of(events, summary, last, max_basket):
+    """The window's baskets within `max_basket`. The summary must count both those and the others."""
+    window = window_of(events, summary, last)
+    baskets = [basket for basket in window if max_basket is None or len(basket) <= max_basket]
     assert summary["baskets"] == len(baskets), summary
-    expected = oracle.rules(baskets, summary["min_count"], min_confidence, summary["max_length"])
+    assert summary.get("too_large", 0) == len(window) - len(baskets), summary
+    return baskets
+
+
+def check_update(events, summary, rules, min_confidence, last=None, max_basket=None):
+    baskets = _baskets_of(events, summary, last, max_basket)
+    counts = min_counts(summary)
+    assert counts[0] <= counts[1], summary
+    expected = oracle.published(
+        oracle.rules(baskets, counts[0], min_confidence, summary["max_length"]), *counts
+    )
     assert integers(rules.values()) == expected, summary
     assert summary["rules"] == len(expected)
     for rule in rules.values():
         if rule["version"] == summary["version"]:
             _check_measures(rule)
     return len(baskets)
+
+
+def min_counts(summary):
+    """Of pairs and of longer rules. A summary from before 0.2 has one count for both."""
+    return summary.get("min_pair_count", summary["min_count"]), summary["min_count"]
+
+
+def _check_counts(baskets, summary, thresholds, min_confidence, max_rules):
+    """The counts are the settings' own or, if that gives over `max_rules`, the smallest that fit."""
+    least, longest = oracle.least_count(len(baskets), **thresholds), summary["max_length"]
+    assert summary["min_count_raised"] == (summary["min_count"] > least), summary
+    expected = least, least
+    if summary["min_count_raised"]:
+        rules = oracle.rules(baskets, least, min_confidence, longest)
+        expected = oracle.counts_within_budget(
+            least,
+            lambda count: [oracle.pairs_and_longer(oracle.published(rules, count, count))],
+            [max_rules],
+            pairs_only=longest == 2,
+        )
+    assert min_counts(summary) == expected, summary
 
 
 def _check_measures(rule):
@@ -150,15 +183,25 @@ def _check_measures(rule):
     assert rule["conviction"] == (float((1 - base) / (1 - confidence)) if confidence < 1 else None)
 
 
-def audit(kafka, input_topic, output_topic, min_confidence=0.1, last=None, thresholds=None):
+def audit(
+    kafka,
+    input_topic,
+    output_topic,
+    min_confidence=0.1,
+    last=None,
+    thresholds=None,
+    max_rules=10_000,
+    max_basket=None,
+):
     """Checks every update, and that versions only rise. Gives the summaries."""
     # Read after the updates, so that a running daemon cannot be ahead of it.
     events, checked = None, []
     for summary, rules in updates(kafka, output_topic):
         events = accepted_events(kafka, input_topic) if events is None else events
-        baskets = check_update(events, summary, rules, min_confidence, last)
-        if thresholds is not None and not summary["min_count_raised"]:
-            assert summary["min_count"] == oracle.least_count(baskets, **thresholds)
+        check_update(events, summary, rules, min_confidence, last, max_basket)
+        if thresholds is not None:
+            baskets = _baskets_of(events, summary, last, max_basket)
+            _check_counts(baskets, summary, thresholds, min_confidence, max_rules)
         assert not checked or summary["version"] > checked[-1]["version"]
         checked.append(summary)
     assert checked

@@ -57,6 +57,16 @@ def shaped(basket, settings, ancestors):
     return {item for item in items if not _matches(item, settings.get("exclude", ()))}
 
 
+def segments_left_out(baskets_by_segment, settings):
+    """Past `max_segments`, all but the largest, and those too small for any rule."""
+    sizes = {name: len(baskets) for name, baskets in baskets_by_segment.items() if name is not None}
+    most = settings.get("max_segments", 10_000)
+    if len(sizes) <= most:
+        return set()
+    largest = sorted(sizes, key=lambda name: (-sizes[name], name))[:most]
+    return sizes.keys() - {name for name in largest if sizes[name] >= settings["min_count"]}
+
+
 def _side_fits(items, side, settings, prices):
     known = all(item in prices for item in items)
     return (

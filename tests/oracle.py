@@ -3,7 +3,9 @@
 import math
 from collections import Counter, defaultdict
 from fractions import Fraction
+from functools import cache
 from itertools import chain, combinations, filterfalse
+from itertools import count as count_from
 
 
 def baskets_of(text):
@@ -48,11 +50,42 @@ def rules(baskets, min_count, min_confidence, max_length=None, max_consequent=No
     return found
 
 
+def published(rules, min_pair_count, min_count):
+    """Of these rules, those of two items that reach one count, and the longer ones that reach the other."""
+    return {
+        (left, right): integers
+        for (left, right), integers in rules.items()
+        if integers[1] >= (min_pair_count if len(left + right) == 2 else min_count)
+    }
+
+
+def counts_within_budget(least, costs, budgets, pairs_only=False):
+    """(min_pair_count, min_count). For each budget, `costs(count)` has that of pairs and that of the rest."""
+    costs = cache(costs)
+
+    def fits(pair_count, count, share=1):
+        pairs = [cost for cost, _ in costs(pair_count)]
+        longer = [cost for _, cost in costs(count)] if count else [0] * len(budgets)
+        return all(
+            a + b <= math.ceil(share * most) for a, b, most in zip(pairs, longer, budgets, strict=True)
+        )
+
+    if fits(least, least):
+        return least, least
+    share = 1 if pairs_only else Fraction(4, 5)
+    pair_count = next(count for count in count_from(least) if fits(count, None, share))
+    return pair_count, next(count for count in count_from(pair_count) if fits(pair_count, count))
+
+
+def pairs_and_longer(rules):
+    pairs = sum(len(left + right) == 2 for left, right in rules)
+    return pairs, len(rules) - pairs
+
+
 def candidates(baskets, min_count, max_length=None):
-    """The pairs of frequent items that are seen, plus the longer itemsets with only frequent subsets."""
+    """How many pairs are frequent, and how many longer itemsets have only frequent subsets."""
     counts = itemsets(baskets, min_count, max_length)
     items = sorted(found[0] for found in counts if len(found) == 1)
-    pairs = Counter(pair for basket in baskets for pair in combinations(sorted(set(basket) & set(items)), 2))
     longer = sum(
         all(subset in counts for subset in combinations((*found, item), len(found)))
         for found in counts
@@ -60,7 +93,7 @@ def candidates(baskets, min_count, max_length=None):
         for item in items
         if item > found[-1]
     )
-    return len(pairs) + longer
+    return sum(len(found) == 2 for found in counts), longer
 
 
 def least_count(baskets, min_support=0, min_count=1):

@@ -16,6 +16,8 @@ _RECORDS = {
     "summary-key": (_SummaryKey, "The key of a record on the summaries topic."),
     "summary": (Summary, "The value of a record on the summaries topic."),
 }
+# A compacted topic may still hold summaries from before 0.2, which lack these.
+_ADDED_LATER = {"min_pair_count", "too_large", "segments_left_out"}
 
 
 def schemas():
@@ -27,7 +29,7 @@ def _schema(struct, description):
     schema = parts.pop(struct.__name__)
     # msgspec describes what it would read. What it writes has the fields with defaults too.
     if not struct.__struct_config__.omit_defaults:
-        schema["required"] = list(schema["properties"])
+        schema["required"] = [name for name in schema["properties"] if name not in _ADDED_LATER]
     for field in schema["properties"].values():
         field.pop("default", None)
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}

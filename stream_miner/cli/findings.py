@@ -27,10 +27,15 @@ only_option = click.option(
 segment_option = click.option("--segment", help="Only this segment.")
 
 
-def check_segment(segment: str | None, known: Iterable[str | None]) -> None:
+def check_segment(segment: str | None, known: Iterable[str | None], left_out: int = 0) -> None:
+    """`left_out` is how many further segments `max_segments` gave no rules."""
     names = [name for name in known if name]
     if segment is None or segment in names:
         return
+    if left_out:
+        raise InputError(
+            f"segment {segment!r} has no basket, or is among the {left_out:,} that max_segments leaves out"
+        )
     if not names:
         raise InputError(
             f"there is no basket of segment {segment!r}: --segment-field names the field of segments"

@@ -20,7 +20,7 @@ from stream_miner.cli.findings import (
 from stream_miner.cli.help import SectionedCommand
 from stream_miner.cli.options import FILES, MINING, file_argument, limit_option, output_option, with_settings
 from stream_miner.cli.printing import print_table
-from stream_miner.settings import Settings
+from stream_miner.settings import STREAM_DEFAULTS, Settings, load
 
 if TYPE_CHECKING:
     from stream_miner.engine.result import Result
@@ -42,7 +42,9 @@ log = logging.getLogger(__name__)
 @output_option
 @limit_option
 @with_settings(*MINING, *FILES)
+@click.pass_obj
 def mine(
+    given: dict[str, object],
     settings: Settings,
     file: Path,
     find: str,
@@ -59,14 +61,20 @@ def mine(
 
     catalogue, batch = read_catalogue(settings), read_file(file, settings).as_batch()
 
-    from stream_miner.engine.miner import mine_batch
+    from stream_miner.engine.miner import window_of_batch
 
     if explain:
         settings = replace(settings, counter="hash-tree")
     if find == "substitutes":
         settings = replace(settings, substitutes=True, trend=None)
-    whole = mine_batch(batch, settings, find in RULE_KINDS, catalogue)
-    check_segment(segment, whole.segments)
+    miner, with_rules = window_of_batch(batch, settings, catalogue), find in RULE_KINDS or report is not None
+    if given.keys() & {"min_support", "min_count"}:
+        whole = miner.mine_or_refuse(with_rules)
+    else:
+        # The largest result that fits has millions of rules, so aim at as many as the daemon would publish.
+        max_rules = load(given, {"max_rules": STREAM_DEFAULTS["max_rules"]}).max_rules
+        whole = miner.mine_or_choose(with_rules, max_rules)
+    check_segment(segment, whole.segments, whole.segments_left_out)
     results = [whole, *whole.segments.values()] if segment is None else [whole.segments[segment]]
     if explain:
         _explain(results[0])
@@ -80,14 +88,23 @@ def mine(
 
 
 def _tell(result: Result, groups: list[Any], find: str) -> None:
+    from stream_miner.engine.records import spell_counts
+
     what = f"{find} itemsets" if find in ("closed", "maximal") else find
     found, *in_segments = map(len, groups)
+    counts = spell_counts(result.min_count, result.min_pair_count if find in RULE_KINDS else result.min_count)
+    notes = {
+        f", and {sum(in_segments):,} in {len(in_segments):,} segments": in_segments,
+        f"; max_basket left out {result.too_large:,} more basket(s)": result.too_large,
+        "; the count was chosen because the default gives too many, and --min-count sets another": any(
+            each.min_count_raised for each in (result, *result.segments.values())
+        ),
+    }
     log.info(
-        f"{found:,} {what} at count {result.min_count:,} in {result.baskets:,} baskets "
-        f"of {result.passes[0].joined:,} items"
-        + (f", and {sum(in_segments):,} in {len(in_segments):,} segments" if in_segments else "")
+        f"{found:,} {what} at {counts} in {result.baskets:,} baskets of {result.passes[0].joined:,} items"
+        + "".join(note for note, applies in notes.items() if applies)
     )
-    if not found:
+    if (not found or result.min_count_raised) and result.hint:
         log.info(result.hint)
 
 

@@ -27,6 +27,7 @@ _CLEAR_LEAD = 2
 class _TrialRow(msgspec.Struct):
     min_support: float
     min_count: int
+    min_pair_count: int
     min_count_raised: bool
     min_confidence: float
     rules: int
@@ -46,6 +47,7 @@ _TRIAL_COLUMNS: Columns = {
     "confidence": lambda row: f"{row.min_confidence:g}",
     "support": lambda row: _decimal(row.min_support),
     "count": lambda row: f"{row.min_count:,}",
+    "pair count": lambda row: f"{row.min_pair_count:,}",
     "rules": lambda row: f"{row.rules:,}",
     "hit rate at 5": lambda row: f"{row.hit_rate:.1%}",
     "popularity": lambda row: f"{row.popularity_hit_rate:.1%}",
@@ -82,8 +84,17 @@ def tune(settings: Settings, file: Path, seed: int, segment: str | None, output:
     picked = pick(trials)
     rows = [
         _TrialRow(
-            *(trial.min_support, trial.min_count, trial.raised, trial.min_confidence, trial.rules),
-            *(float(trial.hits.mean()), float(popular_hits.mean()), carts, trial.current, trial is picked),
+            min_support=trial.min_support,
+            min_count=trial.min_count,
+            min_pair_count=trial.min_pair_count,
+            min_count_raised=trial.raised,
+            min_confidence=trial.min_confidence,
+            rules=trial.rules,
+            hit_rate=float(trial.hits.mean()),
+            popularity_hit_rate=float(popular_hits.mean()),
+            carts=carts,
+            current=trial.current,
+            pick=trial is picked,
         )
         for trial in trials
     ]
@@ -96,8 +107,10 @@ def tune(settings: Settings, file: Path, seed: int, segment: str | None, output:
 
 
 def _advice(picked: Trial, popularity: float, lead: float) -> str:
+    from stream_miner.engine.records import spell_counts
+
     # A support alone would drop the least count, and a small segment would make rules of a single basket.
-    least_count = min(picked.min_count, Settings().min_count)
+    least_count = min(picked.min_pair_count, Settings().min_count)
     support, confidence = _decimal(picked.min_support), picked.min_confidence
     flags = f"--min-support {support} --min-count {least_count} --min-confidence {confidence:g}"
     choice = "Keep the current thresholds" if picked.current else f"Pick {flags}"
@@ -108,9 +121,8 @@ def _advice(picked: Trial, popularity: float, lead: float) -> str:
     if lead < _CLEAR_LEAD:
         lines.append(f"In {len(picked.hits):,} carts, that shows no clear gain over popularity.")
     if picked.raised:
-        lines.append(
-            f"The budget raised the count to {picked.min_count:,}; a higher --max-rules may do better."
-        )
+        counts = spell_counts(picked.min_count, picked.min_pair_count)
+        lines.append(f"To fit the budget, rules need {counts}; a higher --max-rules may do better.")
     return "\n".join(lines)
 
 

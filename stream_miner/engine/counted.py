@@ -1,17 +1,26 @@
 """One set of baskets with its counts: all of the window's, or one segment's."""
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from stream_miner.engine.result import Result, Subject, or_refuse
-from stream_miner.mining.baskets import Flags
-from stream_miner.mining.budget import smallest_fit
+from stream_miner.mining.apriori import Apriori
+from stream_miner.mining.baskets import Flags, Int64s
+from stream_miner.mining.budget import Budget, MinCounts, serve_pairs_first, smallest_fit, unless_over_budget
 from stream_miner.mining.constraints import Constraints, TraitCache
 from stream_miner.mining.counts import WindowCounts
+from stream_miner.mining.levels import Level
 from stream_miner.mining.log import BasketLog
+from stream_miner.mining.mined import Mined
+from stream_miner.mining.rules import RuleFinder
+from stream_miner.mining.substitutes import find_substitutes
 from stream_miner.mining.trends import RecentCounts
 from stream_miner.settings import Settings
+
+_NOT_RAISED = MinCounts(1, 1)
 
 
 class CountedBaskets:
@@ -28,11 +37,12 @@ class CountedBaskets:
         self.recent = RecentCounts(self.log) if settings.trend else None
         traits = TraitCache(constraints, self.log)
         self._subject = Subject(self.counts, self.recent, constraints, traits, segment, display_names)
-        # Where the search for a count that fits the budget begins.
-        self.last_count = 1
+        # Where the search for counts that fit the budget begins.
+        self.last_counts = _NOT_RAISED
 
     def move_to(self, rows: Flags, recent: Flags | None) -> None:
-        self.counts.move_to(rows, max(self.last_count, self._settings.count_for(int(np.count_nonzero(rows)))))
+        least = self._settings.count_for(int(np.count_nonzero(rows)))
+        self.counts.move_to(rows, max(self.last_counts.pairs, least))
         if self.recent and recent is not None:
             self.recent.move_to(recent)
 
@@ -48,22 +58,57 @@ class CountedBaskets:
         starts, _ = self.log.select(np.flatnonzero(self.counts.inside), wanted)
         return int(np.count_nonzero(np.diff(starts) == len(items)))
 
-    def mine_within_budget(self) -> Result:
-        """Rules at the count that the settings ask for or, if that is over budget, the smallest that fits."""
-        least = self._settings.count_for(self.counts.baskets)
-        result = smallest_fit(lambda count: self._mine(count, with_rules=True), least, self.last_count)
-        self.last_count = result.min_count if result.min_count > least else 1
+    def mine_within_budget(self, max_rules: int | None = None) -> Result:
+        """Rules at the count that the settings ask for or, if that is over budget, the smallest that fit."""
+        settings = replace(self._settings, max_rules=max_rules) if max_rules else self._settings
+        least, budget, last = settings.count_for(self.counts.baskets), Budget.of(settings), self.last_counts
+        if settings.longest_itemset in (1, 2):
+            # No longer rule needs a part of the budget.
+            mined = smallest_fit(partial(self._mine_pairs, budget=budget), least, last.pairs)
+        else:
+            mined = serve_pairs_first(self._mine_pairs, budget, least, last)
+        self.last_counts = MinCounts(*(count if count > least else 1 for count in mined.min_counts))
         self.counts.release_scan()
-        return self._settled(result)
+        return self._result(mined, settings)
 
     def mine_or_refuse(self, with_rules: bool) -> Result:
         least = self._settings.count_for(self.counts.baskets)
-        return self._settled(or_refuse(lambda count: self._mine(count, with_rules), least, self._settings))
+        mined = or_refuse(partial(self._mine, with_rules=with_rules), least, self._settings)
+        return self._result(mined, self._settings)
 
-    def _mine(self, min_count: int, with_rules: bool) -> Result:
-        return Result(self._subject, self._settings, min_count, with_rules)
+    def mine_or_choose(self, with_rules: bool, max_rules: int) -> Result:
+        """As the settings ask or, if that is over budget, at counts that give at most `max_rules` rules."""
+        least = self._settings.count_for(self.counts.baskets)
+        mined = unless_over_budget(partial(self._mine, with_rules=with_rules), least)
+        return self._result(mined, self._settings) if mined else self.mine_within_budget(max_rules)
 
-    def _settled(self, result: Result) -> Result:
+    def _mine(self, min_count: int, with_rules: bool) -> Mined:
+        budget = Budget.of(self._settings)
+        return self._mine_pairs(min_count, budget, with_rules).with_longer(min_count, budget)
+
+    def _mine_pairs(self, min_count: int, budget: Budget, with_rules: bool = True) -> Mined:
+        counts, settings = self.counts, self._settings
+        traits = self._subject.traits.of(counts.item_counts >= min_count)
+        apriori = Apriori(counts, settings, min_count, traits)
+        passes, finder = apriori.first_passes(budget.candidates), None
+        levels = [each.level for each in passes]
+        if with_rules or settings.substitutes:
+            finder = RuleFinder(settings, counts.baskets, min_count, traits, budget)
+            if settings.substitutes:
+                finder.add_pairs(levels[0], self._substitutes(levels[0], min_count))
+            else:
+                finder.add_all(levels)
+        return Mined(apriori, MinCounts(min_count, min_count), passes, finder)
+
+    def _substitutes(self, items: Level, min_count: int) -> Int64s:
+        names, dimensions = self.log.names, self._subject.constraints.dimensions
+        for_sale = np.array(
+            [not names[item].startswith(dimensions) for item in items.last.tolist()], np.bool_
+        )
+        return find_substitutes(self.counts, items, for_sale, self._settings, min_count)
+
+    def _result(self, mined: Mined, settings: Settings) -> Result:
+        result = Result(self._subject, settings, mined)
         self.counts.finish_trees()
         if self.recent:
             # Trends are counted now, before the span moves.

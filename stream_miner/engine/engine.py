@@ -10,6 +10,7 @@ from stream_miner.engine.records import Summary
 from stream_miner.engine.saved import SavedCounts
 from stream_miner.engine.standing import MinedUpdate, StandingRules
 from stream_miner.engine.written import WrittenRules
+from stream_miner.mining.budget import MinCounts
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.settings import Settings
 from stream_miner.times import END_OF_TIME, NO_TIME, format_time
@@ -100,7 +101,7 @@ class Engine:
             self._last_published.forget()
             return None
         whole = self._miner.baskets.whole
-        whole.last_count = last.min_count
+        whole.last_counts = MinCounts(last.min_pair_count, last.min_count)
         self._move_to(window)
         if saved and whole.counts.baskets == last.baskets:
             whole.counts.restore(saved.names, saved.item_counts, saved.passes[1:])
@@ -176,7 +177,10 @@ class Engine:
 
 
 def _says_the_same(new: Summary, last: Summary) -> bool:
-    fields = ("window", "window_start", "window_end", "baskets", "min_count", "max_length", "complete")
+    fields = (
+        *("window", "window_start", "window_end", "complete", "baskets", "too_large"),
+        *("min_count", "min_pair_count", "max_length", "segments_left_out"),
+    )
     # A version in between was aborted, and those who read uncommitted have seen it.
     return new.version == last.version + 1 and all(
         getattr(new, field) == getattr(last, field) for field in fields

@@ -1,4 +1,4 @@
-"""Why a window has no rules, and which threshold would give some."""
+"""Why a window has no rules, or fewer than it should, and which setting would give more."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,6 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from stream_miner.mining.baskets import Int64s
+from stream_miner.mining.budget import Budget
 from stream_miner.mining.choice import corrected_log_chances
 from stream_miner.mining.counts import WindowCounts
 from stream_miner.mining.levels import Level, OverBudgetError
@@ -20,6 +21,29 @@ from stream_miner.settings import Settings
 
 # The best pair is sought among this many of the most frequent items.
 _ITEMS_SEARCHED = 500
+# A basket of up to this many items is no bulk order, however small the budget is.
+_ORDINARY_ITEMS = 20
+
+
+def bulk_orders(
+    settings: Settings, min_pair_count: int, pair_rules: int, baskets_by_size: Callable[[], Int64s]
+) -> str | None:
+    """Advice for a window whose pairs did not fit at the next lower count, if large baskets explain that.
+
+    Equal orders add all their rules at one count, so the count above it leaves much of the budget unused.
+    """
+    share = Budget.of(settings).for_pairs.rules
+    unused = share - pair_rules
+    if settings.substitutes or 10 * unused < share:
+        return None
+    at_least = np.cumsum(baskets_by_size()[::-1])[::-1]
+    size = int(np.count_nonzero(at_least >= min_pair_count - 1)) - 1
+    if size <= _ORDINARY_ITEMS or size * (size - 1) <= unused:
+        return None
+    return (
+        f"{at_least[size]:,} basket(s) of {size:,} items or more can fill the budget by themselves, so even "
+        f"pairs need count {min_pair_count:,}: set max_basket to leave bulk orders out, or raise max_rules"
+    )
 
 
 def why_no_rules(
@@ -37,7 +61,7 @@ def why_no_rules(
         return "a rule needs two items: raise max_length"
     if settings.substitutes:
         return "no two frequent items avoid each other beyond chance: lower min_support or min_count"
-    if min_count > settings.count_for(counts.baskets if counts else 0) and counts:
+    if counts and min_count > settings.count_for(counts.baskets):
         return "every count that gives a rule is over the budget: raise max_rules or max_candidates"
     if len(levels) < 2 or not levels[1].size:
         return _count_too_high(settings, min_count, item_counts, counts)
@@ -67,14 +91,15 @@ def _count_too_high(
         return f"{why}: lower min_support or min_count"
     wanted = np.zeros(len(item_counts), np.bool_)
     wanted[most_first(item_counts)[:_ITEMS_SEARCHED]] = True
-    pairs = counts.seen_pairs(wanted & (item_counts > 0), _ITEMS_SEARCHED**2)
-    rarer = np.minimum(item_counts[pairs.prefix_of_each()[:, 0]], item_counts[pairs.last])
-    confident = (pairs.counts / rarer >= settings.min_confidence) & (pairs.counts < min_count)
-    if confident.any():
-        return (
-            f"{why}: min_count {pairs.counts[confident].max()}, with no min_support, gives a confident pair"
-        )
-    if pairs.size:
+    any_pair, best_pair = False, 0
+    for pairs in counts.seen_pairs(wanted & (item_counts > 0)):
+        rarer = np.minimum(item_counts[pairs.prefix_of_each()[:, 0]], item_counts[pairs.last])
+        confident = (pairs.counts / rarer >= settings.min_confidence) & (pairs.counts < min_count)
+        any_pair |= pairs.size > 0
+        best_pair = int(pairs.counts[confident].max(initial=best_pair))
+    if best_pair:
+        return f"{why}: min_count {best_pair}, with no min_support, gives a confident pair"
+    if any_pair:
         return f"{why}: lower min_count, and min_confidence too"
     return f"{why}, and no basket holds two of the most frequent items"
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_miner.errors import InputError
-from stream_miner.mining.baskets import Baskets, Int64s
+from stream_miner.mining.baskets import Baskets, Flags, Int64s
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.constraints import matcher
 from stream_miner.settings import Settings
@@ -18,7 +18,18 @@ class ItemShaper:
     def __init__(self, settings: Settings, catalogue: Catalogue) -> None:
         self._ancestors, self._time_dimensions = catalogue.ancestors, settings.time_dimension
         self._is_excluded = matcher(settings.exclude) if settings.exclude else None
-        self._zone = settings.zone
+        self._zone, self._dimensions = settings.zone, settings.dimension_prefixes
+
+    def larger_than(self, most: int, baskets: Baskets) -> Flags:
+        """Which baskets have more than this many distinct items, not counting dimensions and exclusions."""
+        larger: Flags = np.diff(baskets.starts) > most
+        if larger.any():
+            long = self._without_excluded(baskets.take(np.flatnonzero(larger)))
+            bought = np.array([not name.startswith(self._dimensions) for name in long.names], np.bool_)
+            rows = np.arange(len(long)).repeat(np.diff(long.starts))
+            distinct = np.unique((rows << 32 | long.items)[bought[long.items]])
+            larger[larger] = np.bincount(distinct >> 32, minlength=len(long)) > most
+        return larger
 
     def shape(self, baskets: Baskets, times_us: Int64s) -> Baskets:
         if self._time_dimensions:

@@ -68,6 +68,9 @@ class WindowMiner:
     def mine_or_refuse(self, with_rules: bool = False) -> Result:
         return self.baskets.mine(lambda counted: counted.mine_or_refuse(with_rules))
 
+    def mine_or_choose(self, with_rules: bool, max_rules: int) -> Result:
+        return self.baskets.mine(lambda counted: counted.mine_or_choose(with_rules, max_rules))
+
     def keep(self, rows: Flags) -> bool:
         """Drop all other rows if there are enough of them, and say whether they were."""
         if not worth_dropping(rows):
@@ -85,11 +88,15 @@ class WindowMiner:
         return True
 
 
-def mine_batch(
-    batch: Batch, settings: Settings, with_rules: bool = False, catalogue: Catalogue | None = None
-) -> Result:
-    """All of a batch as one window."""
+def window_of_batch(batch: Batch, settings: Settings, catalogue: Catalogue | None = None) -> WindowMiner:
+    """A miner whose window is all of the batch."""
     miner = WindowMiner(settings, catalogue)
     miner.add(batch)
     miner.move_to(miner.held.winners(np.ones(len(batch), np.bool_)))
-    return miner.mine_or_refuse(with_rules)
+    return miner
+
+
+def mine_batch(
+    batch: Batch, settings: Settings, with_rules: bool = False, catalogue: Catalogue | None = None
+) -> Result:
+    return window_of_batch(batch, settings, catalogue).mine_or_refuse(with_rules)

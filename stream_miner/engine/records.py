@@ -45,17 +45,23 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     window: str
     baskets: int
     min_count: int
+    # Rules of two items go down to this count. Summaries from before 0.2 lack it, and get `min_count`.
+    min_pair_count: int = 0
     min_count_raised: bool = False
     rules: int
     added: int
     updated: int
     removed: int
     too_late: int
+    # The window's baskets that `max_basket` left out, which `baskets` does not count.
+    too_large: int = 0
+    # The window's segments that `max_segments` left without rules.
+    segments_left_out: int = 0
     max_length: int | None
     complete: bool
     offsets: dict[str, dict[str, int]]
     last_offset: int | None = None
-    # Where all baskets together give no rule: why, and which threshold would give some.
+    # Why all baskets together give no rule, or that bulk orders fill the budget, and which setting helps.
     hint: str | None = None
     # Items that begin with one of these are categories or dimensions.
     derived: tuple[str, ...] = ()
@@ -68,17 +74,23 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     miner: str | None = None
     input_topic_id: str | None = None
 
+    def __post_init__(self) -> None:
+        if not self.min_pair_count:
+            msgspec.structs.force_setattr(self, "min_pair_count", self.min_count)
+
     def __str__(self) -> str:
         notes = {
             "provisional": not self.final,
             "incomplete": not self.complete,
             "count raised to fit the budget": self.min_count_raised,
             f"{self.too_late:,} too late": self.too_late,
+            f"{self.too_large:,} over max_basket": self.too_large,
+            f"{self.segments_left_out:,} segments left out by max_segments": self.segments_left_out,
         }
         return (
             f"version {self.version}{'' if self.segment is None else f', segment {self.segment!r}'}: "
             f"{self.window_start} to {self.window_end}, {self.baskets:,} baskets, "
-            f"{self.rules:,} rules at count {self.min_count:,} "
+            f"{self.rules:,} rules at {spell_counts(self.min_count, self.min_pair_count)} "
             f"(+{self.added:,} ~{self.updated:,} -{self.removed:,})"
         ) + "".join(f", {note}" for note, applies in notes.items() if applies)
 
@@ -106,6 +118,10 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     def partition_offsets(self) -> dict[int, int]:
         (offsets,) = self.offsets.values()
         return {int(partition): offset for partition, offset in offsets.items()}
+
+
+def spell_counts(min_count: int, min_pair_count: int) -> str:
+    return f"count {min_count:,}" + (f" (pairs at {min_pair_count:,})" if min_pair_count < min_count else "")
 
 
 def _microseconds(text: str) -> int:

@@ -1,21 +1,20 @@
-"""What comes of mining one window at one count."""
+"""What comes of mining one window."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import zip_longest
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from stream_miner.engine.hints import why_no_rules
+from stream_miner.engine.hints import bulk_orders, why_no_rules
 from stream_miner.engine.recommending import Recommending
 from stream_miner.engine.records import Summary
 from stream_miner.engine.saved import SegmentRules, Snapshot
 from stream_miner.errors import InputError
-from stream_miner.mining.apriori import Apriori, Pass
 from stream_miner.mining.baskets import Flags
-from stream_miner.mining.budget import smallest_fit
+from stream_miner.mining.budget import Budget, smallest_fit
 from stream_miner.mining.candidates import not_within
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.chance import DEFAULT_SIGNIFICANCE
@@ -25,9 +24,9 @@ from stream_miner.mining.counts import WindowCounts
 from stream_miner.mining.itemsets import Counted, Itemsets, names_of
 from stream_miner.mining.levels import OverBudgetError
 from stream_miner.mining.log import most_first
+from stream_miner.mining.mined import Mined
 from stream_miner.mining.results import Order, Rules
 from stream_miner.mining.rules import RuleFinder
-from stream_miner.mining.substitutes import find_substitutes
 from stream_miner.mining.trends import RecentCounts
 from stream_miner.settings import Settings
 
@@ -50,44 +49,55 @@ class Subject:
 
 
 class Result(Recommending):
-    """The frequent itemsets of some baskets at `min_count`, and what follows from them."""
+    """The frequent itemsets of some baskets at `min_count`, and what follows from them.
 
-    def __init__(self, subject: Subject, settings: Settings, min_count: int, with_rules: bool) -> None:
+    Where the budget has raised that count, rules of two items go down to `min_pair_count`.
+    """
+
+    def __init__(self, subject: Subject, settings: Settings, mined: Mined) -> None:
         counts = subject.counts
-        self.baskets, self.min_count, self.segment = counts.baskets, min_count, subject.segment
-        self.passes: list[Pass] = []
+        self.baskets, self.segment = counts.baskets, subject.segment
+        self.min_pair_count, self.min_count = mined.min_counts
+        self.passes, self._levels, self._finder = mined.passes, mined.levels, mined.finder
         # With `segment_field`, the result of each of its values.
         self.segments: Mapping[str, Result] = {}
+        # How many baskets `max_basket` has left out, and how many segments `max_segments` has.
+        self.too_large = self.segments_left_out = 0
         self._subject, self._settings, self._moves = subject, settings, counts.moves
         self._names, self._item_counts = counts.log.names, counts.item_counts.copy()
-        self._traits = subject.traits.of(counts.item_counts >= min_count)
-        self._finder = self._new_finder(settings, min_count) if with_rules or settings.substitutes else None
-        for done in Apriori(counts, settings, min_count, self._traits).passes():
-            self.passes.append(done)
-            if self._finder and not settings.substitutes:
-                self._finder.add([each.level for each in self.passes])
-        self._levels = [each.level for each in self.passes]
-        if self._finder and settings.substitutes:
-            items = self._levels[0]
-            wanted = self._for_sale(items.last.tolist(), subject.constraints.dimensions)
-            self._finder.add_pairs(items, find_substitutes(counts, items, wanted, settings, min_count))
+        self._traits = subject.traits.of(counts.item_counts >= self.min_pair_count)
 
     def __repr__(self) -> str:
         return f"<Result at count {self.min_count:,}: {self.itemsets}>"
 
-    def _for_sale(self, items: Iterable[int], prefixes: tuple[str, ...]) -> Flags:
-        return np.array([not self._names[item].startswith(prefixes) for item in items], np.bool_)
+    @property
+    def min_count_raised(self) -> bool:
+        return self.min_count > self._settings.count_for(self.baskets)
 
     @cached_property
     def itemsets(self) -> Itemsets:
+        if self.min_pair_count == self.min_count:
+            return self._rules_itemsets
+        return self._only([level.counts >= self.min_count for level in self._levels])
+
+    @cached_property
+    def _rules_itemsets(self) -> Itemsets:
+        """All that rules are made of, which takes in the items and pairs below `min_count`."""
         groups = [Counted(level.rows, level.counts) for level in self._levels]
         return Itemsets(self.baskets, self._names, groups, self.segment, self._subject.display_names)
+
+    def _only(self, kept: Sequence[Flags]) -> Itemsets:
+        groups = [
+            Counted(level.rows.compress(keep, axis=0), level.counts[keep])
+            for level, keep in zip(self._levels, kept, strict=True)
+        ]
+        return replace(self._rules_itemsets, by_length=groups)
 
     @cached_property
     def rules(self) -> Rules:
         settings, recent = self._settings, self._subject.recent
         finder = self._finder or or_refuse(
-            lambda count: self._find(settings, count), self.min_count, settings
+            lambda count: self._find(settings, count), self.min_pair_count, settings
         )
         rules = choose(self._as_rules(finder), self._levels, self.passes[0].joined, settings)
         if recent:
@@ -95,34 +105,35 @@ class Result(Recommending):
             rules = replace(rules, trends=recent.trends(rules, self._levels, risk))
         return rules
 
-    def _new_finder(self, settings: Settings, min_count: int) -> RuleFinder:
-        return RuleFinder(settings, self.baskets, min_count, self._traits)
-
     def _find(self, settings: Settings, min_count: int) -> RuleFinder:
-        finder = self._new_finder(settings, min_count)
-        for length in range(len(self._levels)):
-            finder.add(self._levels[: length + 1])
+        finder = RuleFinder(settings, self.baskets, min_count, self._traits, Budget.of(settings))
+        finder.add_all(self._levels)
         return finder
 
     def _as_rules(self, finder: RuleFinder) -> Rules:
         substitutes = self._settings.substitutes
         antecedents, consequents, unions = finder.columns()
         order = Order(self._settings.by, lowest_first=substitutes)
-        return Rules(self.itemsets, antecedents, consequents, unions, order, substitutes)
+        return Rules(self._rules_itemsets, antecedents, consequents, unions, order, substitutes)
 
     @cached_property
     def hint(self) -> str | None:
-        """If there are no rules: why, and which threshold would give some."""
+        """Why there are no rules and which threshold would give some, or that bulk orders fill the budget."""
+        settings, counts = self._settings, self._subject.counts
+        is_current = counts.moves == self._moves
+        if is_current and self._finder and self.min_pair_count > settings.count_for(self.baskets):
+            pair_rules = self._finder.pair_rules
+            if hint := bulk_orders(settings, self.min_pair_count, pair_rules, counts.baskets_by_size):
+                return hint
         if len(self.rules):
             return None
-        counts = self._subject.counts
         return why_no_rules(
-            self._settings,
+            settings,
             self.min_count,
             self._item_counts,
             self._levels,
-            counts if counts.moves == self._moves else None,
-            lambda settings: self._as_rules(self._find(settings, self.min_count)),
+            counts if is_current else None,
+            lambda settings: self._as_rules(self._find(settings, self.min_pair_count)),
         )
 
     @cached_property
@@ -147,13 +158,10 @@ class Result(Recommending):
         return self._without_subsets(same_count_only=False)
 
     def _without_subsets(self, same_count_only: bool) -> Itemsets:
-        groups = []
-        for level, above in zip_longest(self._levels, self._levels[1:]):
-            keep = (
-                np.ones(level.size, np.bool_) if above is None else not_within(level, above, same_count_only)
-            )
-            groups.append(Counted(level.rows.compress(keep, axis=0), level.counts[keep]))
-        return replace(self.itemsets, by_length=groups)
+        kept = [level.counts >= self.min_count for level in self._levels]
+        for keep, (level, above) in zip(kept, pairwise(self._levels), strict=False):
+            keep &= not_within(level, above, self.min_count, same_count_only)
+        return self._only(kept)
 
     def rules_by_segment(self) -> pandas.DataFrame:
         """The rules of all baskets and of each segment in one data frame, with a column `segment`."""
@@ -185,7 +193,10 @@ class Result(Recommending):
             segment=self.segment,
             baskets=self.baskets,
             min_count=self.min_count,
-            min_count_raised=self.min_count > self._settings.count_for(self.baskets),
+            min_pair_count=self.min_pair_count,
+            min_count_raised=self.min_count_raised,
+            too_large=self.too_large,
+            segments_left_out=self.segments_left_out,
             rules=len(self.rules),
             max_length=self._settings.max_length,
             # For each of many small segments, a hint would cost more than the mining.
@@ -210,7 +221,7 @@ class Result(Recommending):
         return Snapshot(parts, names)
 
 
-def or_refuse[Mined](mine_at: Callable[[int], Mined], count: int, settings: Settings) -> Mined:
+def or_refuse[Found](mine_at: Callable[[int], Found], count: int, settings: Settings) -> Found:
     try:
         return mine_at(count)
     except OverBudgetError as error:

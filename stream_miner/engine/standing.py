@@ -72,7 +72,7 @@ class StandingRules:
     def _retract(self, segment: str, whole: Summary) -> Part:
         self._current.pop(segment, None)
         _, changes = self._written.pop(segment).replace(NamedRules.of([], segment), 0, 0)
-        nothing = dict.fromkeys(("baskets", "rules", "added", "updated"), 0)
+        nothing = dict.fromkeys(("baskets", "rules", "added", "updated", "too_large", "segments_left_out"), 0)
         summary = msgspec.structs.replace(
             whole, segment=segment, removed=len(changes.removed), min_count_raised=False, hint=None, **nothing
         )

@@ -11,14 +11,14 @@ import msgspec
 import numpy as np
 
 from stream_miner.engine.counted import CountedBaskets
-from stream_miner.engine.miner import WindowMiner
+from stream_miner.engine.miner import window_of_batch
 from stream_miner.engine.recommend import Recommender
 from stream_miner.engine.result import Result
 from stream_miner.errors import InputError
 from stream_miner.mining.baskets import Baskets, Flags
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.constraints import Constraints
-from stream_miner.settings import Settings, as_typed
+from stream_miner.settings import Settings, least_fraction
 from stream_miner.windows.batch import Batch
 
 GUESSES = 5
@@ -36,8 +36,9 @@ class Case(NamedTuple):
 class Trial:
     min_support: float
     min_confidence: float
-    # The count really used, which the budget may have raised.
+    # The counts really used, which the budget may have raised.
     min_count: int
+    min_pair_count: int
     raised: bool
     # Whether the settings as they stand give these rules.
     current: bool
@@ -89,9 +90,9 @@ class Backtest:
         )
 
     def trials(self) -> Iterator[Trial]:
-        """For each confidence, ever lower supports until the budget is reached. Those with no rules go."""
+        """For each confidence, ever lower supports until pairs fill the budget. Those with no rules go."""
         settings = self._settings
-        supports = {math.ceil(as_typed(support) * self.baskets): support for support in _SUPPORTS[::-1]}
+        supports = {math.ceil(least_fraction(support) * self.baskets): support for support in _SUPPORTS[::-1]}
         supports.pop(1, None)
         for confidence in sorted({*_CONFIDENCES, settings.min_confidence}, reverse=True):
             steps = dict(supports)
@@ -102,7 +103,7 @@ class Backtest:
                 trial = self._trial(count, steps[count], confidence)
                 if trial.rules or trial.current:
                     yield trial
-                if trial.raised:
+                if trial.min_pair_count > count:
                     break
 
     def current_trial(self) -> Trial:
@@ -113,10 +114,11 @@ class Backtest:
         result, current_count = self._mine(count, min_confidence), self._settings.count_for(self.baskets)
         raised, rules = result.min_count > count, len(result.rules)
         current = min_confidence == self._settings.min_confidence and (
-            current_count == count or (raised and current_count < count)
+            current_count == count or current_count < count < result.min_pair_count
         )
         hits = self._hits(result) if rules else self.popular_hits
-        return Trial(min_support, min_confidence, result.min_count, raised, current, rules, hits)
+        counts = result.min_count, result.min_pair_count
+        return Trial(min_support, min_confidence, *counts, raised, current, rules, hits)
 
 
 def lead_in_errors(hits: Flags, other_hits: Flags) -> float:
@@ -136,9 +138,7 @@ def pick(trials: Sequence[Trial]) -> Trial | None:
 
 def _as_mined(batch: Batch, settings: Settings, catalogue: Catalogue, segment: str | None) -> Baskets:
     """One basket for each order, with the items that the settings add and leave out."""
-    miner = WindowMiner(settings, catalogue)
-    miner.add(batch)
-    miner.move_to(miner.held.winners(np.ones(len(batch), np.bool_)))
+    miner = window_of_batch(batch, settings, catalogue)
     if (counted := miner.baskets.of_segment(segment)) is None:
         raise InputError(f"there is no basket of segment {segment!r}")
     return counted.log.take(np.flatnonzero(counted.counts.inside))

@@ -1,11 +1,14 @@
 """Level-wise Apriori on a window's counts: one pass for each length of itemset."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from stream_miner.mining.baskets import starts_of
 from stream_miner.mining.bitmaps import PairBitmaps
+from stream_miner.mining.budget import unless_over_budget
 from stream_miner.mining.candidates import count_joined, first_level, infer, join_and_prune, keep_frequent
 from stream_miner.mining.constraints import Traits
 from stream_miner.mining.counts import WindowCounts
@@ -26,70 +29,79 @@ class Pass(NamedTuple):
 
 
 class Apriori:
-    """Mines one window at one count. Raises OverBudgetError before it takes memory beyond the budget."""
+    """Mines one window's pairs at `min_pair_count`, and longer itemsets at that count or a higher one.
+
+    The `limit` of each step is on the frequent pairs plus the candidates of every later pass.
+    OverBudgetError is raised before memory is taken for more.
+    """
 
     def __init__(
-        self, counts: WindowCounts, settings: Settings, min_count: int, traits: Traits | None
+        self, counts: WindowCounts, settings: Settings, min_pair_count: int, traits: Traits | None
     ) -> None:
-        self._counts, self._settings, self._min_count = counts, settings, min_count
-        self._frequent, self._traits = counts.item_counts >= min_count, traits
+        self._counts, self._settings, self._min_pair_count = counts, settings, min_pair_count
+        self._frequent, self._traits = counts.item_counts >= min_pair_count, traits
         if traits:
             self._frequent[self._frequent] = traits.usable(np.flatnonzero(self._frequent))
-        self._room = settings.max_candidates
-        # The carried table's size bounds the pairs seen. They are counted only if the budget is tight.
-        self._pairs_overstated_by_table = 0
+        self._longest = settings.longest_itemset or len(self._frequent)
+        self._frequent_pairs = 0
 
-    def passes(self) -> Iterator[Pass]:
+    def first_passes(self, limit: int) -> list[Pass]:
+        """The items and, if there can be any, the pairs."""
         counts = self._counts
-        longest = 2 if self._settings.substitutes else self._settings.max_length or len(self._frequent)
         items = first_level(np.flatnonzero(self._frequent), counts.item_counts[self._frequent])
-        yield Pass(items, None, int(np.count_nonzero(counts.item_counts)))
-        if items.size < 2 or longest < 2:
-            return
-        counts.track(self._frequent, self._min_count)
-        last = self._pass_two(items)
-        yield last
-        bitmaps = PairBitmaps(counts.log, items, last.level, counts.holders)
-        below = items
-        while (level := last.level).length < longest and count_joined(level):
-            candidates = self._next_candidates(level)
-            if self._settings.counter == "auto" and not counts.carries(candidates.length):
-                infer(candidates, level, below)
-            last, below = self._count(candidates, level, bitmaps), level
-            yield last
+        first = Pass(items, None, int(np.count_nonzero(counts.item_counts)))
+        if items.size < 2 or self._longest < 2:
+            return [first]
+        counts.track(self._frequent, self._min_pair_count)
+        return [first, self._pass_two(items, limit)]
 
-    def _pass_two(self, items: Level) -> Pass:
-        counts, min_count = self._counts, self._min_count
-        by_tree = self._settings.counter == "hash-tree"
-        if not by_tree and (table := counts.carried_pairs()):
-            self._pairs_overstated_by_table = table.entries
-            self._room -= table.entries
-            if self._room < 0:
-                self._count_pairs_exactly()
+    def longer_passes(self, first_passes: Sequence[Pass], min_count: int, limit: int) -> Iterator[Pass]:
+        if len(first_passes) < 2 or self._longest < 3:
+            return
+        below, level = (each.level for each in first_passes)
+        # Only the pairs that reach this count are joined, but triples link to their rows among all pairs.
+        joinable, places = level, None
+        if min_count > self._min_pair_count:
+            pairs = Candidates(below.rows, level.starts, level.last, level.counts)
+            joinable, places = keep_frequent(pairs, below, min_count), starts_of(level.counts >= min_count)
+        bitmaps = PairBitmaps(self._counts.log, below, joinable, self._counts.holders)
+        room = limit - self._frequent_pairs
+        while level.length < self._longest and (joined := count_joined(joinable)):
+            candidates = join_and_prune(joinable, room)
+            room -= candidates.size
+            if joinable is not level:
+                candidates = candidates._replace(prefixes=level.rows, starts=candidates.starts[places])
+            if self._settings.counter == "auto" and not self._counts.carries(candidates.length):
+                infer(candidates, level, below)
+            uncounted, tree = self._count(candidates, bitmaps)
+            below = level
+            joinable = level = keep_frequent(candidates, below, min_count)
+            yield Pass(level, candidates, joined, uncounted, tree)
+
+    def _pass_two(self, items: Level, limit: int) -> Pass:
+        counts, min_count = self._counts, self._min_pair_count
+        uncounted, tree = 0, None
+        if self._settings.counter == "hash-tree":
+            pairs = self._pairs_for_tree(items, limit)
+            uncounted, tree = self._count(pairs, None)
+        elif table := counts.carried_pairs():
             pairs = table.frequent(items, min_count)
         else:
-            pairs, seen = counts.count_pairs(items, self._frequent, 1 if by_tree else min_count, self._room)
-            self._room -= seen
-        if by_tree:
-            return self._count(Candidates.uncounted(pairs.prefixes, pairs.starts, pairs.last), items, None)
-        return Pass(self._keep_frequent(pairs, items), pairs, count_joined(items))
-
-    def _count_pairs_exactly(self) -> None:
-        table = self._counts.carried_pairs()
-        assert table
-        self._room += self._pairs_overstated_by_table - table.seen_among(self._frequent)
-        self._pairs_overstated_by_table = 0
-        if self._room < 0:
+            pairs = counts.count_pairs(items, self._frequent, min_count, limit)
+        self._frequent_pairs = int(np.count_nonzero(pairs.counts >= min_count))
+        if self._frequent_pairs > limit:
             raise OverBudgetError("max_candidates")
+        level = keep_frequent(self._without_related(pairs), items, min_count)
+        return Pass(level, pairs, count_joined(items), uncounted, tree)
 
-    def _next_candidates(self, level: Level) -> Candidates:
-        candidates = join_and_prune(level, self._room + self._pairs_overstated_by_table)
-        self._room -= candidates.size
-        if self._room < 0:
-            self._count_pairs_exactly()
-        return candidates
+    def _pairs_for_tree(self, items: Level, limit: int) -> Candidates:
+        """Every pair that some basket holds or, if those would take too much memory, the frequent ones."""
+        pairs_at = partial(self._counts.count_pairs, items, self._frequent, limit=limit)
+        pairs = unless_over_budget(pairs_at, 1) or pairs_at(self._min_pair_count)
+        return Candidates.uncounted(pairs.prefixes, pairs.starts, pairs.last)
 
-    def _count(self, candidates: Candidates, below: Level, bitmaps: PairBitmaps | None) -> Pass:
+    def _count(self, candidates: Candidates, bitmaps: PairBitmaps | None) -> tuple[int, TreeShape | None]:
+        """Fill in the counts. Gives how many were not carried, and the tree that counted them, if one did."""
         uncounted, shape = self._counts.recall(candidates), None
         if uncounted and bitmaps and self._settings.counter == "auto":
             bitmaps.count(candidates)
@@ -97,12 +109,11 @@ class Apriori:
             baskets = self._counts.log.select(np.flatnonzero(self._counts.inside), self._frequent)
             shape = count_uncounted(candidates, baskets, len(self._frequent))
         self._counts.remember(candidates, any_new=uncounted > 0)
-        level = self._keep_frequent(candidates, below)
-        return Pass(level, candidates, count_joined(below), uncounted, shape)
+        return uncounted, shape
 
-    def _keep_frequent(self, candidates: Candidates, below: Level) -> Level:
-        if candidates.length == 2 and self._traits and self._traits.constraints.most_ancestors:
-            # With no pair of an item and its ancestor, the prune lets no longer itemset hold one.
-            related = self._traits.related(candidates.prefix_of_each()[:, 0], candidates.last)
-            candidates = candidates._replace(counts=candidates.counts * ~related)
-        return keep_frequent(candidates, below, self._min_count)
+    def _without_related(self, pairs: Candidates) -> Candidates:
+        """With no pair of an item and its ancestor, the prune lets no longer itemset hold one."""
+        if not (self._traits and self._traits.constraints.most_ancestors):
+            return pairs
+        related = self._traits.related(pairs.prefix_of_each()[:, 0], pairs.last)
+        return pairs._replace(counts=pairs.counts * ~related)

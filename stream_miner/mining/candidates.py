@@ -10,6 +10,7 @@ from stream_miner.mining.bits import ONE, POPULAR, find, find_extension, popcoun
 from stream_miner.mining.levels import Candidates, Level, OverBudgetError
 
 _BITS_AT_ONCE = 4
+_NO_COUNT_REACHES = 2**31
 
 
 def first_level(items: Int64s, counts: Int64s) -> Level:
@@ -88,20 +89,20 @@ def keep_frequent(candidates: Candidates, below: Level, min_count: int) -> Level
     return level
 
 
-def not_within(level: Level, above: Level, same_count_only: bool) -> Flags:
-    """Which itemsets are a subset of none in the level above, or of none there with the same count."""
+def not_within(level: Level, above: Level, min_count: int, same_count_only: bool) -> Flags:
+    """Which itemsets are a subset of none above that reaches `min_count`, or of none with the same count."""
     within = np.zeros(level.size, np.bool_)
-    _mark_subsets(above.subsets, above.counts, level.counts, not same_count_only, within)
+    least = _NO_COUNT_REACHES if same_count_only else min_count
+    _mark_subsets(above.subsets, above.counts, level.counts, least, within)
     return ~within
 
 
 @kernel
-def _mark_subsets(
-    subsets: Int32s, counts: Int32s, subset_counts: Int32s, any_count: bool, within: Flags
-) -> None:
-    for row in range(len(counts)):
+def _mark_subsets(subsets: Int32s, counts: Int32s, subset_counts: Int32s, least: int, within: Flags) -> None:
+    """Mark each subset of an itemset whose count reaches `least`, or equals the subset's own."""
+    for row, count in enumerate(counts):
         for subset in subsets[row]:
-            within[np.uint32(subset)] |= any_count | (subset_counts[np.uint32(subset)] == counts[row])
+            within[np.uint32(subset)] |= (count >= least) | (subset_counts[np.uint32(subset)] == count)
 
 
 @kernel

@@ -22,6 +22,7 @@ from stream_miner.mining.pairs import count_pairs
 # When this share of the window enters or leaves, counting afresh is less work than carrying counts.
 RECOUNT_SHARE = 0.25
 MOST_CARRIED_PAIRS = 10_000_000
+_PAIRS_IN_A_PIECE = 2**22
 
 
 @dataclass
@@ -184,34 +185,43 @@ class WindowCounts:
                 self._pairs.seat(np.flatnonzero(self._tracked.values), rows)
         return self._pairs
 
-    def count_pairs(
-        self, items: Level, frequent: Flags, min_count: int, limit: int
-    ) -> tuple[Candidates, int]:
-        """Pairs from scratch, as `pairs.count_pairs` gives them."""
+    def count_pairs(self, items: Level, frequent: Flags, min_count: int, limit: int) -> Candidates:
+        """The pairs that reach `min_count`, from scratch. Raises OverBudgetError if they exceed `limit`."""
         if self._scanned is None or (frequent > self._scanned[0]).any():
             self.release_scan()
             self._scanned = frequent, holders.scan(self.log, self.inside, self.item_counts, frequent)
-        self._pairs_seen = limit
-        pairs, self._pairs_seen = count_pairs(self.log, self._scanned[1], items, min_count, limit)
-        return pairs, self._pairs_seen
+        pairs, self._pairs_seen = count_pairs(self.log, self._scanned[1], items, items.last, min_count, limit)
+        return pairs
 
-    def seen_pairs(self, wanted: Flags, limit: int) -> Candidates:
-        """Every pair of these items that some basket holds, counted afresh."""
-        items = first_level(np.flatnonzero(wanted), self.item_counts[wanted])
+    def seen_pairs(self, wanted: Flags) -> Iterator[Candidates]:
+        """Every pair of these items that some basket holds, counted afresh in pieces of bounded size."""
+        items = np.flatnonzero(wanted)
         found = holders.scan(self.log, self.inside, self.item_counts, wanted)
-        return count_pairs(self.log, found, items, 1, limit)[0]
+        step = max(1, _PAIRS_IN_A_PIECE // max(1, len(items)))
+        for first in range(0, len(items), step):
+            piece = items[first : first + step]
+            level = first_level(piece, self.item_counts[piece])
+            yield count_pairs(self.log, found, level, items.astype(np.int32), 1, step * len(items))[0]
 
-    def of_pairs(self, items: Int32s, others: Int32s, limit: int) -> Int64s:
-        """The counts of these pairs of tracked items, be they frequent or not."""
+    def of_pairs(self, items: Int32s, others: Int32s) -> Int64s:
+        """The counts of these distinct pairs of tracked items, be they frequent or not."""
         if self._pairs:
             return self._pairs.counts_of(items, others)
         keys = np.maximum(items, others).astype(np.int64) << 32 | np.minimum(items, others)
+        order, counts = np.argsort(keys), np.zeros(len(keys), np.int64)
+        keys = keys[order]
         wanted = np.zeros(len(self.item_counts), np.bool_)
         wanted[items] = wanted[others] = True
-        seen = self.seen_pairs(wanted, limit)
-        seen_keys = np.append(seen.prefix_of_each()[:, 0].astype(np.int64) << 32 | seen.last, 2**62)
-        places = np.searchsorted(seen_keys, keys)
-        return np.where(seen_keys[places] == keys, np.append(seen.counts, 0)[places], 0).astype(np.int64)
+        for seen in self.seen_pairs(wanted):
+            seen_keys = seen.prefix_of_each()[:, 0].astype(np.int64) << 32 | seen.last
+            places = np.searchsorted(keys, seen_keys).clip(max=len(keys) - 1)
+            asked = keys[places] == seen_keys
+            counts[order[places[asked]]] = seen.counts[asked]
+        return counts
+
+    def baskets_by_size(self) -> Int64s:
+        """How many baskets have no item, one item, two and so on."""
+        return np.bincount(np.diff(self.log.starts)[: len(self.inside)][self.inside])
 
     def release_scan(self) -> None:
         """It takes about half as much memory as the baskets, and serves only the passes of one window."""

@@ -39,11 +39,12 @@ def measure(name: str, integers: Int64s) -> Floats:
 
 
 def within(bound: Bound, integers: Int64s) -> Flags:
-    """Which rules meet the bound, as exact fractions."""
+    """Which rules meet the bound. A rule's own measure, as it is printed, counts as equal to it."""
     values, limit = measure(bound.name, integers), float(bound.limit)
     meets: Flags = bound.compare(values, limit)
-    # Zero is exact as it is.
-    close = np.flatnonzero(np.abs(values - limit) < 1e-12 * abs(limit))
-    fractions = (part.tolist() for part in _FRACTIONS[bound.name](*integers[:, close]))
-    meets[close] = [bound.compare(value, bound.limit) for value in map(Fraction, *fractions, strict=True)]
+    if bound.limit != Fraction(repr(limit)):
+        # The bound has more digits than a float holds, so ties are decided as exact fractions.
+        tied = np.flatnonzero(values == limit)
+        fractions = (part.tolist() for part in _FRACTIONS[bound.name](*integers[:, tied]))
+        meets[tied] = [bound.compare(value, bound.limit) for value in map(Fraction, *fractions, strict=True)]
     return meets

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.jit import kernel
-from stream_miner.mining.baskets import Flags, Int32s, Int64s
+from stream_miner.mining.baskets import Int32s, Int64s
 from stream_miner.mining.bits import (
     COUNT_BITS,
     COUNT_MASK,
@@ -134,13 +134,6 @@ class PairTable:
 
     def counts_of(self, items: Int32s, others: Int32s) -> Int64s:
         return self._counts(items.astype(np.int64) << FIRST_SHIFT | others.astype(np.int64) << COUNT_BITS)
-
-    def seen_among(self, wanted: Flags) -> int:
-        wanted, entries = wanted[self._seated.values], self._hash.with_count(1)
-        entries = entries[wanted[entries >> FIRST_SHIFT] & wanted[entries >> COUNT_BITS & PAIRED_MASK]]
-        _take_low_bytes(self._low, self._corner, entries)
-        only_hashed = int(np.count_nonzero(entries & COUNT_MASK == 0))
-        return _count_seen(self._low, wanted[: self._corner]) + only_hashed
 
 
 @kernel
@@ -286,13 +279,3 @@ def _keep_at_floor(
         found += int(count >= min_count)
     starts[family:] = found
     return kept
-
-
-@kernel
-def _count_seen(low: Bytes, wanted: Flags) -> int:
-    seen = 0
-    for seat in range(len(wanted)):
-        counts = low[_row_start(seat) :]
-        for partner in range(seat * int(wanted[seat])):
-            seen += int((counts[partner] != 0) & wanted[partner])
-    return seen

@@ -13,16 +13,19 @@ _BLOCK = 64
 
 
 def count_pairs(
-    log: BasketLog, holders: Holders, items: Level, min_count: int, limit: int
+    log: BasketLog, holders: Holders, items: Level, partners: Int32s, min_count: int, limit: int
 ) -> tuple[Candidates, int]:
-    """The pairs of these items that reach `min_count`, and how many pairs were seen at all."""
+    """The pairs of an item and a lower-numbered partner that reach `min_count`, and how many occur at all.
+
+    Raises OverBudgetError as soon as more than `limit` reach it.
+    """
     is_frequent = np.zeros(len(log.names) + _BLOCK, np.bool_)
-    is_frequent[items.last] = True
+    is_frequent[partners] = True
     sizes = np.empty(items.size, np.int64)
 
     def count(first: int, end: int) -> tuple[Int64s, int]:
-        # The kernel checks the limit between items, and one item has fewer partners than there are items.
-        found = np.empty(min(limit, (end - first) * end) + items.size + _BLOCK, np.int64)
+        # The kernel checks the limit between items, so it needs room for one more item's pairs.
+        found = np.empty(min(limit, (end - first) * len(partners)) + len(partners) + _BLOCK, np.int64)
         gathered, tally = np.empty(GATHERED + LANES, np.int32), np.zeros(len(is_frequent), np.int32)
         source = log.starts, log.items, holders.first, holders.counts, holders.rows
         size, seen = _count(
@@ -42,7 +45,7 @@ def count_pairs(
     steps = items.counts * (4 + 10 * starts_of(items.counts)[1:] // max(1, int(items.counts.sum())))
     parts = in_parts(count, starts_of(steps + items.last // 16))
     seen = sum(part_seen for _, part_seen in parts)
-    if seen > limit:
+    if sum(len(part) for part, _ in parts) > limit:
         raise OverBudgetError("max_candidates")
     found = np.concatenate([part for part, _ in parts])
     return Candidates(
@@ -88,7 +91,7 @@ def _count(
         sizes[family] = added
         size += added
         seen += met
-        if seen > limit:
+        if size > limit:
             break
     return size, seen
 

@@ -1,6 +1,8 @@
 """Rules from frequent itemsets. Consequents grow an item at a time, and stop where confidence fails."""
 
 from collections.abc import Sequence
+from copy import copy
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -9,10 +11,11 @@ from numpy.typing import NDArray
 from stream_miner.jit import kernel
 from stream_miner.mining.baskets import Flags, Int32s, Int64s, UInt64s
 from stream_miner.mining.bits import find_extension
+from stream_miner.mining.budget import Budget
 from stream_miner.mining.constraints import Sides, Traits
 from stream_miner.mining.levels import Level, OverBudgetError
 from stream_miner.mining.measures import within
-from stream_miner.settings import Bound, Settings, as_typed
+from stream_miner.settings import Bound, Settings, least_fraction
 
 # A rule's columns: three rows, each in its own level, and the first position that may still move right.
 _UNION, _ANTECEDENT, _CONSEQUENT, _NEXT = range(4)
@@ -21,27 +24,35 @@ _MOST_BASKETS = 2**31 - 1
 
 def bounds_on_measures(settings: Settings) -> list[Bound]:
     least = {"lift": settings.min_lift, "interest": settings.min_interest}
-    named = [Bound(name, ">=", as_typed(limit)) for name, limit in least.items() if limit is not None]
+    named = [Bound(name, ">=", Fraction(repr(limit))) for name, limit in least.items() if limit is not None]
     return [*named, *settings.where]
 
 
 class RuleFinder:
     """Collects the rules of one level after another, so that a count with too many is given up early."""
 
-    def __init__(self, settings: Settings, baskets: int, min_count: int, traits: Traits | None) -> None:
-        self._baskets, self._min_count, self._room = baskets, min_count, settings.max_rules
+    def __init__(
+        self, settings: Settings, baskets: int, min_count: int, traits: Traits | None, budget: Budget
+    ) -> None:
+        self._baskets, self._min_count, self._budget = baskets, min_count, budget
+        # How many rules reached the confidence, and how many of those met the constraints too.
+        self._weighed = self._kept = 0
+        self.pair_rules = 0
         self._max_consequent, self._bounds = settings.max_consequent, bounds_on_measures(settings)
         self._traits = traits if traits and traits.constraints.on_sides else None
         self._sides: list[Sides] = []
-        # Rules that are confident enough and then fail a constraint take memory too.
-        self._budget = "max_candidates" if self._bounds or self._traits else "max_rules"
-        self._room_to_weigh = max(settings.max_rules, getattr(settings, self._budget))
         # No confidence lies between the threshold and its nearest fraction with so small a denominator,
         # and that one cannot overflow. If it is the lower of the two, a rule must be strictly above it.
-        threshold = as_typed(settings.min_confidence)
+        threshold = least_fraction(settings.min_confidence)
         nearest = threshold.limit_denominator(_MOST_BASKETS)
         self._confidence = nearest.numerator, nearest.denominator, int(nearest < threshold)
         self._found = [np.empty((3, 0), np.int64)]
+
+    def continued(self, budget: Budget) -> RuleFinder:
+        """A copy that goes on from the rules found so far, which count against its budget too."""
+        finder = copy(self)
+        finder._budget, finder._sides, finder._found = budget, list(self._sides), list(self._found)
+        return finder
 
     def add(self, levels: Sequence[Level]) -> None:
         """Find the rules of the last of these levels."""
@@ -60,8 +71,14 @@ class RuleFinder:
                 return
             columns = self._meeting_constraints(rules.T[[_ANTECEDENT, _CONSEQUENT, _UNION]], left, right, top)
             self._keep(columns + numbered_from[[[left.length], [right.length], [top.length]]])
+            if top.length == 2:
+                self.pair_rules = self._kept
             if self._traits:
                 rules = rules.compress(self._sides[moved].right_so_far[rules[:, _CONSEQUENT]], axis=0)
+
+    def add_all(self, levels: Sequence[Level]) -> None:
+        for length in range(len(levels)):
+            self.add(levels[: length + 1])
 
     def add_pairs(self, items: Level, pairs: Int64s) -> None:
         """Take those pairs that meet the constraints. Their counts stand in place of the unions."""
@@ -69,13 +86,15 @@ class RuleFinder:
         self._keep(pairs[:, self._met(pairs[0], pairs[1], pairs[2], items.counts, items.counts, sides)])
 
     def _grow(self, rules: Int32s, top: Level, longer_left: Level, left: Level, right: Level) -> Int32s:
-        room = self._room_to_weigh
+        # Rules that are confident enough and then fail a constraint take memory too.
+        constrained = bool(self._bounds or self._traits)
+        room = (max(self._budget) if constrained else self._budget.rules) - self._weighed
         grown = np.empty((min(room, len(rules) * longer_left.length) + top.length, 4), np.int32)
         sides = longer_left.subsets, left.counts, right.starts, right.popular, right.last
         size = _grow(rules, top.rows, top.counts, *sides, *self._confidence, room, grown)
-        self._room_to_weigh -= size
-        if self._room_to_weigh < 0:
-            raise OverBudgetError(self._budget)
+        self._weighed += size
+        if size > room:
+            raise OverBudgetError("max_candidates" if constrained else "max_rules")
         return grown[:size]
 
     def _meeting_constraints(self, columns: Int32s, left: Level, right: Level, top: Level) -> Int32s:
@@ -106,8 +125,8 @@ class RuleFinder:
         return met
 
     def _keep(self, columns: Int64s) -> None:
-        self._room -= columns.shape[1]
-        if self._room < 0:
+        self._kept += columns.shape[1]
+        if self._kept > self._budget.rules:
             raise OverBudgetError("max_rules")
         self._found.append(columns)
 

@@ -26,7 +26,7 @@ def find_substitutes(
     if starts[-1] > settings.max_candidates:
         raise OverBudgetError("max_candidates")
     one, other = rows.repeat(partners), rows[np.arange(starts[-1]) - starts[:-1].repeat(partners)]
-    both = counts.of_pairs(items.last[one], items.last[other], settings.max_candidates)
+    both = counts.of_pairs(items.last[one], items.last[other])
     integers = np.stack([np.full(len(both), baskets), both, items.counts[one], items.counts[other]])
     tests = max(1, math.comb(int(np.count_nonzero(counts.item_counts)), 2))
     found = np.flatnonzero(2 * both * baskets <= integers[2] * integers[3])

@@ -2,6 +2,6 @@
 
 from stream_miner.settings.loading import STREAM_DEFAULTS, load
 from stream_miner.settings.mining import Settings
-from stream_miner.settings.values import Bound, Span, as_typed
+from stream_miner.settings.values import Bound, Span, least_fraction
 
-__all__ = ["STREAM_DEFAULTS", "Bound", "Settings", "Span", "as_typed", "load"]
+__all__ = ["STREAM_DEFAULTS", "Bound", "Settings", "Span", "least_fraction", "load"]

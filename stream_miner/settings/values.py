@@ -1,5 +1,6 @@
 """The kinds of value that settings take."""
 
+import math
 import operator
 import re
 from collections.abc import Callable
@@ -65,7 +66,8 @@ class Bound:
 
     @classmethod
     def parse(cls, value: object) -> Bound:
-        found = re.fullmatch(r"([^<>]+?) *([<>]=?) *(-?(?:\d[\d_]*\.?\d*|\.\d+))", str(value).strip())
+        number = r"-?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d\d?)?"
+        found = re.fullmatch(rf"([^<>]+?) *([<>]=?) *({number})", str(value).strip())
         if not found:
             raise ValueError("Expected a name, one of < <= > >=, and a number, as in price<100")
         return cls(found[1], found[2], Fraction(found[3].replace("_", "")))
@@ -79,9 +81,12 @@ class Bound:
 
 
 @lru_cache
-def as_typed(threshold: float) -> Fraction:
-    """The decimal that the user wrote, not its binary neighbour: 0.28 of 25 baskets is 7."""
-    return Fraction(repr(threshold))
+def least_fraction(threshold: float) -> Fraction:
+    """The lower end of the numbers that round to this float.
+
+    A float stands for all of them, so 7 of 25 baskets reach 0.28, and 5 of 7 reach the float of 5/7.
+    """
+    return (Fraction(math.nextafter(threshold, -math.inf)) + Fraction(threshold)) / 2
 
 
 def about(description: str, **limits: Any) -> Meta:

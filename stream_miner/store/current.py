@@ -36,7 +36,10 @@ return values
 """
 
 # What a reader must know to find the same itemsets in the stored batches.
-_RECIPE = (*ITEMS, *SIDES, "time_zone", "dimension_field", "range_field", "max_length", "max_candidates")
+_RECIPE = (
+    *(*ITEMS, *SIDES, "time_zone", "dimension_field", "range_field"),
+    *("max_length", "max_candidates", "max_basket"),
+)
 
 
 class Current:

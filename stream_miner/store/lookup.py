@@ -22,6 +22,9 @@ def read_window(
 ) -> Summary:
     """Move the miner to this window or a later one, and say which. `only` these items take little memory."""
     cursors: dict[int, int] = {}
+    if miner.baskets.limits_basket_size:
+        # A basket's size shows only with all its items.
+        only = None
     # The window may move on meanwhile. Each round reads only what is new, until one fits between two updates.
     for _ in range(100):
         for partition in summary.partition_offsets:
@@ -39,8 +42,9 @@ def read_window(
         (read_for.held_from_us, END_OF_TIME) if by_count else (read_for.start_us, read_for.end_us)
     )
     eligible = held.below(read_for.partition_offsets) & (held.times_us >= start_us) & (held.times_us < end_us)
-    rows = held.last(read_for.baskets, held.winners(eligible))
-    if held.baskets_in(rows) != read_for.baskets:
+    baskets = read_for.baskets + read_for.too_large
+    rows = held.last(baskets, held.winners(eligible))
+    if held.baskets_in(rows) != baskets:
         raise UnavailableError("the miner is catching up, and Redis lacks part of the last window; try again")
     miner.move_to(rows)
     return read_for

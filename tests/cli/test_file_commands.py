@@ -38,6 +38,17 @@ def test_three_layouts_give_one_result(tmp_path):
         assert found == [{"items": [item], "count": 3, "support": 0.75} for item in ("cheese", "fruit")]
 
 
+def test_with_no_threshold_mine_chooses_a_count_that_fits_and_names_it(jsonl):
+    baskets = [["tea", "jam"]] * 6 + [[f"bulk{number}" for number in range(40)]] * 9
+    path = jsonl(baskets)
+    done = stream_miner("mine", path, "--output=json", "--max-candidates=100000")
+    assert audit.integers(json_lines(done)) == oracle.rules(baskets, 5, 0.1, 2)
+    (line,) = [line for line in done.stderr.splitlines() if "count" in line]
+    assert line.startswith("1,562 rules at count 10 (pairs at 5) in 15 baskets")
+    refused = stream_miner("mine", path, "--min-count=5", "--max-candidates=100000", expect=2)
+    assert "count 10 fits" in refused.stderr
+
+
 def test_awkward_items_survive_every_format(jsonl):
     items = ["=1+1", "[red]x", "a,b", "line\n\x1b[2J", 'é"x']
     mined = ["mine", jsonl([items]), "--min-count=1", "--find=maximal"]

@@ -107,7 +107,7 @@ def test_a_cart_does_not_hold_the_hidden_items_category():
 
 def test_more_rules_are_picked_only_for_a_gain_beyond_chance():
     def trial(rules, hits):
-        return Trial(0.01, 0.1, 5, False, False, rules, np.isin(np.arange(100), hits))
+        return Trial(0.01, 0.1, 5, 5, False, False, rules, np.isin(np.arange(100), hits))
 
     few, lucky, better = trial(10, range(50)), trial(100, range(4, 56)), trial(1000, range(70))
     assert pick([few, lucky]) is few

@@ -34,6 +34,9 @@ FEATURES = [
     {"max_consequent": 1},
     {"max_rules": 12},
     {"counter": "hash-tree"},
+    {"max_rules": 40},
+    {"max_basket": 4},
+    {"max_segments": 2},
 ]
 
 
@@ -59,7 +62,7 @@ def random_settings(chance, seed):
     )
     for feature in (FEATURES[seed % len(FEATURES)], chance.choice(FEATURES)):
         settings |= feature
-    return settings
+    return settings | ({"max_rules": 30} if seed % 5 == 0 else {})
 
 
 class Shop:
@@ -68,6 +71,7 @@ class Shop:
         self.given = random_settings(chance, seed)
         self.ancestors = ANCESTORS if seed % 3 == 0 else {}
         self.has = {part for part in ("versions", "cancelled", "lines", "segments") if chance.random() < 0.5}
+        self.has |= {"segments"} if "max_segments" in self.given else set()
         cancel_if = {"cancel_if": "x=y"} if "cancelled" in self.has else {}
         catalogue = Catalogue({}, self.ancestors, ("shelf", "aisle"), {"price": PRICES})
         self.stream = Stream(chance.randint(1, 2), catalogue, **self.given, **cancel_if)
@@ -123,13 +127,21 @@ class Shop:
         for event in winners:
             orders[event.order].append(event)
         baskets, recent = defaultdict(list, {None: []}), defaultdict(list)
+        too_large = 0
         for lines in orders.values():
+            bought = kinds_oracle.shaped([i for line in lines for i in line.items], self.given, {})
+            if len(bought) > self.given.get("max_basket", 99):
+                too_large += 1
+                continue
             basket = kinds_oracle.shaped(
                 [i for line in lines for i in line.items], self.given, self.ancestors
             )
             for segment in {None, lines[0].segment or None if "segments" in self.has else None}:
                 baskets[segment].append(basket)
                 recent[segment] += [basket] * (lines[0] in lately)
+        left_out = kinds_oracle.segments_left_out(baskets, self.given)
+        assert (summary.too_large, summary.segments_left_out) == (too_large, len(left_out))
+        baskets = {name: each for name, each in baskets.items() if name not in left_out}
         stated = {
             name: each.baskets for name, each in self.stream.segments.items() if each.baskets or not name
         }
@@ -141,16 +153,22 @@ class Shop:
         assert {key: rule.since for key, rule in self.stream.rules.items()} == self.since
 
     def check_segment(self, segment, baskets, recent):
-        given, count = self.given, 2
-        rules = kinds_oracle.constrained(baskets, count, given, self.ancestors, PRICES)
-        while len(rules) > given.get("max_rules", 10**6):
-            count += 1
+        given, summary = self.given, self.stream.segments[segment]
+        at_least_count = kinds_oracle.constrained(baskets, 2, given, self.ancestors, PRICES)
+
+        def rules_at(pair_count, count):
             if given.get("substitutes"):
-                rules = kinds_oracle.constrained(baskets, count, given, self.ancestors, PRICES)
-            else:
-                rules = {key: integers for key, integers in rules.items() if integers[1] >= count}
-        assert self.stream.segments[segment].min_count == count
-        rules = kinds_oracle.chosen(rules, baskets, given)
+                return kinds_oracle.constrained(baskets, pair_count, given, self.ancestors, PRICES)
+            return oracle.published(at_least_count, pair_count, count)
+
+        counts = oracle.counts_within_budget(
+            2,
+            lambda count: [oracle.pairs_and_longer(rules_at(count, count))],
+            [given.get("max_rules", 10**6)],
+            pairs_only=given.get("substitutes"),
+        )
+        assert (summary.min_pair_count, summary.min_count) == counts
+        rules = kinds_oracle.chosen(rules_at(*counts), baskets, given)
         held = [rule for rule in self.stream.rules.values() if rule.segment == segment]
         assert oracle.as_integers(held) == rules
         self.rules_seen += len(rules)

@@ -17,7 +17,8 @@ def random_settings(chance):
     return {
         **chance.choice([by_time, by_time, by_count]),
         **chance.choice([{"min_count": 2}, {"min_support": 0.04}]),
-        **chance.choice([{}, {}, {"max_rules": 25}, {"max_candidates": 30}]),
+        **chance.choice([{}, {"max_rules": 60}, {"max_rules": 25}, {"max_rules": 5}, {"max_candidates": 30}]),
+        **chance.choice([{}, {}, {"max_basket": 4}]),
         "min_confidence": 0.5,
         "max_length": 4,
         "skip_backlog": chance.random() < 0.2,
@@ -28,19 +29,20 @@ def random_settings(chance):
 def check(stream, summary):
     settings = stream.settings
     last = None if settings.window.timed else settings.window.size
-    baskets = oracle.window(stream.events, summary.partition_offsets, summary.start_us, summary.end_us, last)
-    assert summary.baskets == len(baskets)
+    window = oracle.window(stream.events, summary.partition_offsets, summary.start_us, summary.end_us, last)
+    baskets = [basket for basket in window if len(set(basket)) <= (settings.max_basket or 99)]
+    assert (summary.baskets, summary.too_large) == (len(baskets), len(window) - len(baskets))
 
-    def fits(count):
-        rules = oracle.rules(baskets, count, 0.5, 4)
-        return (
-            len(rules) <= settings.max_rules
-            and oracle.candidates(baskets, count, 4) <= settings.max_candidates
+    def costs(count):
+        return oracle.pairs_and_longer(oracle.rules(baskets, count, 0.5, 4)), oracle.candidates(
+            baskets, count, 4
         )
 
     least = oracle.least_count(len(baskets), settings.min_support, settings.min_count)
-    assert summary.min_count == next(filter(fits, range(least, len(baskets) + least + 1)))
-    assert oracle.as_integers(stream.rules.values()) == oracle.rules(baskets, summary.min_count, 0.5, 4)
+    counts = oracle.counts_within_budget(least, costs, [settings.max_rules, settings.max_candidates])
+    assert (summary.min_pair_count, summary.min_count) == counts
+    expected = oracle.published(oracle.rules(baskets, least, 0.5, 4), *counts)
+    assert oracle.as_integers(stream.rules.values()) == expected
 
 
 @pytest.mark.parametrize("seed", range(60))

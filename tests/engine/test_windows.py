@@ -212,7 +212,8 @@ def test_over_the_budget_the_count_is_raised_and_named():
     stream = Stream(window="10s", slide="10s", max_rules=10_000, max_length=4)
     stream.send(*[(1, basket) for basket in [*baskets_of("AB*100"), [f"i{n}" for n in range(40)]]])
     (summary,) = stream.finish()
-    assert (summary.min_count, summary.min_count_raised, summary.rules) == (2, True, 2)
+    assert (summary.min_pair_count, summary.min_count, summary.min_count_raised) == (1, 2, True)
+    assert summary.rules == 2 + 40 * 39
     assert "count raised" in str(summary)
 
 

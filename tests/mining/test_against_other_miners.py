@@ -66,7 +66,7 @@ def test_mlxtend_agrees_on_rules_and_measures(seed):
 @pytest.mark.parametrize("seed", range(10))
 def test_the_budget_refuses_exactly_what_exceeds_it(seed):
     baskets = oracle.random_baskets(random.Random(seed), 80, 12, longest=8)
-    needed = oracle.candidates(baskets, 3)
+    needed = sum(oracle.candidates(baskets, 3))
     assert len(mine(baskets, min_count=3, max_candidates=needed).itemsets) == len(oracle.itemsets(baskets, 3))
     with pytest.raises(InputError, match="max_candidates"):
         mine(baskets, min_count=3, max_candidates=needed - 1)

@@ -63,10 +63,10 @@ def test_a_slide_is_refused_exactly_when_it_exceeds_the_budget(most_bytes, monke
     monkeypatch.setattr(pair_table, "_MOST_BYTES", most_bytes)
     # 256 leaves a pair's byte at zero.
     baskets = oracle.random_baskets(random.Random(0), 700, 14, longest=9) + [["x", "y"]] * 256
-    needed = oracle.candidates(baskets, 3)
+    needed = sum(oracle.candidates(baskets, 3))
     fitting, short = (SlidingMiner(1000, min_count=3, max_candidates=most) for most in (needed, needed - 1))
     rare = oracle.itemsets(baskets[:700], 3)
-    last = next(basket for basket in baskets if oracle.candidates(_without(baskets, basket), 3) < needed)
+    last = next(basket for basket in baskets if sum(oracle.candidates(_without(baskets, basket), 3)) < needed)
     for miner in (fitting, short):
         miner.push(_without(baskets, last))
     assert oracle.as_counts(fitting.push([last]).itemsets).keys() > rare.keys()
