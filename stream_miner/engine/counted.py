@@ -9,7 +9,14 @@ from msgspec.structs import replace
 from stream_miner.engine.result import Result, Subject, or_refuse
 from stream_miner.mining.apriori import Apriori
 from stream_miner.mining.baskets import Flags, Int64s
-from stream_miner.mining.budget import Budget, MinCounts, serve_pairs_first, smallest_fit, unless_over_budget
+from stream_miner.mining.budget import (
+    Budget,
+    MinCounts,
+    pair_count_of,
+    serve_pairs_first,
+    smallest_fit,
+    unless_over_budget,
+)
 from stream_miner.mining.constraints import Constraints, TraitCache
 from stream_miner.mining.counts import WindowCounts
 from stream_miner.mining.levels import Level
@@ -63,8 +70,11 @@ class CountedBaskets:
         settings = replace(self._settings, max_rules=max_rules) if max_rules else self._settings
         least, budget, last = settings.count_for(self.counts.baskets), Budget.of(settings), self.last_counts
         if settings.longest_itemset in (1, 2):
-            # No longer rule needs a part of the budget.
-            mined = smallest_fit(partial(self._mine_pairs, budget=budget), least, last.pairs)
+            # No longer rule needs a part of the budget. Substitutes cannot be dropped by their counts.
+            mine_pairs = partial(
+                self._mine_pairs, budget=budget if settings.substitutes else budget.with_spare
+            )
+            mined = smallest_fit(mine_pairs, least, last.pairs, count_of=pair_count_of)
         else:
             mined = serve_pairs_first(self._mine_pairs, budget, least, last)
         self.last_counts = MinCounts(*(count if count > least else 1 for count in mined.min_counts))
@@ -98,6 +108,7 @@ class CountedBaskets:
                 finder.add_pairs(levels[0], self._substitutes(levels[0], min_count))
             else:
                 finder.add_all(levels)
+                min_count = finder.drop_surplus(shortest=2) or min_count
         return Mined(apriori, MinCounts(min_count, min_count), passes, finder)
 
     def _substitutes(self, items: Level, min_count: int) -> Int64s:

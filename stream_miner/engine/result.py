@@ -76,13 +76,13 @@ class Result(Recommending):
 
     @cached_property
     def itemsets(self) -> Itemsets:
-        if self.min_pair_count == self.min_count:
+        if not self.min_count_raised:
             return self._rules_itemsets
         return self._only([level.counts >= self.min_count for level in self._levels])
 
     @cached_property
     def _rules_itemsets(self) -> Itemsets:
-        """All that rules are made of, which takes in the items and pairs below `min_count`."""
+        """All that rules are made of, which takes in itemsets below a raised `min_count`."""
         groups = [Counted(level.rows, level.counts) for level in self._levels]
         return Itemsets(self.baskets, self._names, groups, self.segment, self._subject.display_names)
 
@@ -122,7 +122,7 @@ class Result(Recommending):
         settings, counts = self._settings, self._subject.counts
         is_current = counts.moves == self._moves
         if is_current and self._finder and self.min_pair_count > settings.count_for(self.baskets):
-            pair_rules = self._finder.pair_rules
+            pair_rules = self._finder.count_rules(length=2)
             if hint := bulk_orders(settings, self.min_pair_count, pair_rules, counts.baskets_by_size):
                 return hint
         if len(self.rules):

@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_miner.mining.baskets import starts_of
 from stream_miner.mining.bitmaps import PairBitmaps
-from stream_miner.mining.budget import unless_over_budget
+from stream_miner.mining.budget import MinCounts, unless_over_budget
 from stream_miner.mining.candidates import count_joined, first_level, infer, join_and_prune, keep_frequent
 from stream_miner.mining.constraints import Traits
 from stream_miner.mining.counts import WindowCounts
@@ -43,7 +43,6 @@ class Apriori:
         if traits:
             self._frequent[self._frequent] = traits.usable(np.flatnonzero(self._frequent))
         self._longest = settings.longest_itemset or len(self._frequent)
-        self._frequent_pairs = 0
 
     def first_passes(self, limit: int) -> list[Pass]:
         """The items and, if there can be any, the pairs."""
@@ -55,17 +54,20 @@ class Apriori:
         counts.track(self._frequent, self._min_pair_count)
         return [first, self._pass_two(items, limit)]
 
-    def longer_passes(self, first_passes: Sequence[Pass], min_count: int, limit: int) -> Iterator[Pass]:
+    def longer_passes(
+        self, first_passes: Sequence[Pass], min_counts: MinCounts, limit: int
+    ) -> Iterator[Pass]:
         if len(first_passes) < 2 or self._longest < 3:
             return
-        below, level = (each.level for each in first_passes)
+        below, level, counted = first_passes[0].level, first_passes[1].level, first_passes[1].candidates
+        assert counted
+        room, min_count = limit - int(np.count_nonzero(counted.counts >= min_counts.pairs)), min_counts.longer
         # Only the pairs that reach this count are joined, but triples link to their rows among all pairs.
         joinable, places = level, None
         if min_count > self._min_pair_count:
             pairs = Candidates(below.rows, level.starts, level.last, level.counts)
             joinable, places = keep_frequent(pairs, below, min_count), starts_of(level.counts >= min_count)
         bitmaps = PairBitmaps(self._counts.log, below, joinable, self._counts.holders)
-        room = limit - self._frequent_pairs
         while level.length < self._longest and (joined := count_joined(joinable)):
             candidates = join_and_prune(joinable, room)
             room -= candidates.size
@@ -88,8 +90,7 @@ class Apriori:
             pairs = table.frequent(items, min_count)
         else:
             pairs = counts.count_pairs(items, self._frequent, min_count, limit)
-        self._frequent_pairs = int(np.count_nonzero(pairs.counts >= min_count))
-        if self._frequent_pairs > limit:
+        if np.count_nonzero(pairs.counts >= min_count) > limit:
             raise OverBudgetError("max_candidates")
         level = keep_frequent(self._without_related(pairs), items, min_count)
         return Pass(level, pairs, count_joined(items), uncounted, tree)

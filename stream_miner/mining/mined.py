@@ -10,7 +10,7 @@ from stream_miner.mining.rules import RuleFinder
 
 @dataclass(frozen=True)
 class Mined:
-    """Items and pairs reach `min_counts.pairs`, and longer itemsets reach `min_counts.longer`."""
+    """The rules at `min_counts`. The passes have every itemset at those counts, and may have some below."""
 
     apriori: Apriori
     min_counts: MinCounts
@@ -25,9 +25,11 @@ class Mined:
     def with_longer(self, min_count: int, budget: Budget) -> Mined:
         """These pairs and the longer itemsets, all within the budget. The pairs may be extended again."""
         passes, finder = list(self.passes), self.finder and self.finder.continued(budget)
-        for done in self.apriori.longer_passes(self.passes, min_count, budget.candidates):
+        min_counts = self.min_counts._replace(longer=min_count)
+        for done in self.apriori.longer_passes(self.passes, min_counts, budget.candidates):
             passes.append(done)
             if finder:
                 finder.add([each.level for each in passes])
-        min_counts = self.min_counts._replace(longer=min_count)
+        if finder and (raised := finder.drop_surplus(shortest=3)):
+            min_counts = min_counts._replace(longer=raised)
         return replace(self, min_counts=min_counts, passes=passes, finder=finder)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,20 @@ def bounds_on_measures(settings: Settings) -> list[Bound]:
     return [*named, *settings.where]
 
 
+class _Part(NamedTuple):
+    """The rules of one length that have equally many items on the right."""
+
+    length: int
+    columns: Int64s
+    counts: NDArray[Any]
+    # The counts of all that reached the confidence, whether or not they then met the constraints.
+    weighed: NDArray[Any]
+
+    def at_least(self, count: int) -> _Part:
+        kept, weighed = self.counts >= count, self.weighed[self.weighed >= count]
+        return _Part(self.length, self.columns.compress(kept, axis=1), self.counts[kept], weighed)
+
+
 class RuleFinder:
     """Collects the rules of one level after another, so that a count with too many is given up early."""
 
@@ -35,9 +49,6 @@ class RuleFinder:
         self, settings: Settings, baskets: int, min_count: int, traits: Traits | None, budget: Budget
     ) -> None:
         self._baskets, self._min_count, self._budget = baskets, min_count, budget
-        # How many rules reached the confidence, and how many of those met the constraints too.
-        self._weighed = self._kept = 0
-        self.pair_rules = 0
         self._max_consequent, self._bounds = settings.max_consequent, bounds_on_measures(settings)
         self._traits = traits if traits and traits.constraints.on_sides else None
         self._sides: list[Sides] = []
@@ -46,7 +57,7 @@ class RuleFinder:
         threshold = least_fraction(settings.min_confidence)
         nearest = threshold.limit_denominator(_MOST_BASKETS)
         self._confidence = nearest.numerator, nearest.denominator, int(nearest < threshold)
-        self._found = [np.empty((3, 0), np.int64)]
+        self._found: list[_Part] = []
 
     def continued(self, budget: Budget) -> RuleFinder:
         """A copy that goes on from the rules found so far, which count against its budget too."""
@@ -54,9 +65,27 @@ class RuleFinder:
         finder._budget, finder._sides, finder._found = budget, list(self._sides), list(self._found)
         return finder
 
+    def count_rules(self, length: int | None = None) -> int:
+        return sum(len(part.counts) for part in self._found if length in (None, part.length))
+
+    def drop_surplus(self, shortest: int) -> int:
+        """Raise the count of rules of at least this length until all fit the budget without its spare room.
+
+        Gives that count, or 0 if they fit already.
+        """
+        surplus = self.count_rules() - self._budget.rules
+        if surplus <= 0:
+            return 0
+        counts = np.concatenate([part.counts for part in self._found if part.length >= shortest])
+        count = int(np.partition(counts, surplus - 1)[surplus - 1]) + 1
+        self._found = [part.at_least(count) if part.length >= shortest else part for part in self._found]
+        return count
+
     def add(self, levels: Sequence[Level]) -> None:
         """Find the rules of the last of these levels."""
         top = levels[-1]
+        if top.length == 1 and not self._traits:
+            return
         numbered_from = np.cumsum([0, 0, *(level.size for level in levels)])
         wanted = top.counts >= self._min_count
         if self._traits:
@@ -70,9 +99,10 @@ class RuleFinder:
             if not len(rules):
                 return
             columns = self._meeting_constraints(rules.T[[_ANTECEDENT, _CONSEQUENT, _UNION]], left, right, top)
-            self._keep(columns + numbered_from[[[left.length], [right.length], [top.length]]])
-            if top.length == 2:
-                self.pair_rules = self._kept
+            counts = top.counts.take(columns[2])
+            weighed = counts if len(counts) == len(rules) else top.counts.take(rules[:, _UNION])
+            numbered = columns + numbered_from[[[left.length], [right.length], [top.length]]]
+            self._keep(_Part(top.length, numbered, counts, weighed))
             if self._traits:
                 rules = rules.compress(self._sides[moved].right_so_far[rules[:, _CONSEQUENT]], axis=0)
 
@@ -83,16 +113,17 @@ class RuleFinder:
     def add_pairs(self, items: Level, pairs: Int64s) -> None:
         """Take those pairs that meet the constraints. Their counts stand in place of the unions."""
         sides = [self._traits.sides(items.rows)] * 2 if self._traits else []
-        self._keep(pairs[:, self._met(pairs[0], pairs[1], pairs[2], items.counts, items.counts, sides)])
+        pairs = pairs[:, self._met(pairs[0], pairs[1], pairs[2], items.counts, items.counts, sides)]
+        self._keep(_Part(2, pairs, pairs[2], pairs[2]))
 
     def _grow(self, rules: Int32s, top: Level, longer_left: Level, left: Level, right: Level) -> Int32s:
         # Rules that are confident enough and then fail a constraint take memory too.
-        constrained = bool(self._bounds or self._traits)
-        room = (max(self._budget) if constrained else self._budget.rules) - self._weighed
+        budget, constrained = self._budget, bool(self._bounds or self._traits)
+        room = max(budget.candidates, budget.rules) if constrained else budget.rules + budget.spare_rules
+        room -= sum(len(part.weighed) for part in self._found)
         grown = np.empty((min(room, len(rules) * longer_left.length) + top.length, 4), np.int32)
         sides = longer_left.subsets, left.counts, right.starts, right.popular, right.last
         size = _grow(rules, top.rows, top.counts, *sides, *self._confidence, room, grown)
-        self._weighed += size
         if size > room:
             raise OverBudgetError("max_candidates" if constrained else "max_rules")
         return grown[:size]
@@ -124,15 +155,14 @@ class RuleFinder:
                 met &= within(bound, integers)
         return met
 
-    def _keep(self, columns: Int64s) -> None:
-        self._kept += columns.shape[1]
-        if self._kept > self._budget.rules:
+    def _keep(self, part: _Part) -> None:
+        self._found.append(part)
+        if self.count_rules() > self._budget.rules + self._budget.spare_rules:
             raise OverBudgetError("max_rules")
-        self._found.append(columns)
 
     def columns(self) -> Int64s:
         """Antecedents, consequents and unions, numbered through all levels."""
-        return np.concatenate(self._found, axis=1)
+        return np.concatenate([np.empty((3, 0), np.int64), *(part.columns for part in self._found)], axis=1)
 
 
 @kernel
