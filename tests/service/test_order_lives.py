@@ -88,6 +88,6 @@ def test_counts_of_categories_are_not_taken_over_from_another_catalogue(shop, tm
         (path := tmp_path / "catalogue.csv").write_text(
             "sku,category\n" + "".join(f"{item},{shelf}\n" for item, shelf in shelves.items())
         )
-        shop.run_until_idle(catalogue=path, min_count=1)
+        shop.run_until_idle(catalogue=path, level="category", min_count=1)
     rules = shop.current_rules()
     assert (rules[("a", "x"), ("category=1",)][1], rules[("a", "x"), ("category=2",)][1]) == (1, 2)
