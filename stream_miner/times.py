@@ -4,7 +4,8 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 
 MILLISECOND_US = 1_000
 SECOND_US = 1_000_000
-HOUR_US = 3_600 * SECOND_US
+MINUTE_US = 60 * SECOND_US
+HOUR_US = 60 * MINUTE_US
 DAY_US = 24 * HOUR_US
 
 # Far enough from the ends of int64 that adding a window to either cannot overflow.

@@ -126,6 +126,9 @@ def window_of(events, summary, last=None):
     (offsets,) = summary["offsets"].values()
     offsets = {int(partition): offset for partition, offset in offsets.items()}
     start, end = microseconds(summary["window_start"]), microseconds(summary["window_end"])
+    if summary.get("future_from"):
+        future_us = microseconds(summary["future_from"])
+        events = [event for event in events if event[0] < future_us]
     return oracle.window(events, offsets, start, end, last)
 
 

@@ -30,6 +30,14 @@ def stream_miner(*arguments, expect=0, **options):
     return done
 
 
+def as_flags(settings):
+    flags = {name.replace("_", "-"): value for name, value in settings.items()}
+    return [
+        f"--{name}" if value is True else f"--no-{name}" if value is False else f"--{name}={value}"
+        for name, value in flags.items()
+    ]
+
+
 def json_lines(done):
     return [audit.decode(line.encode()) for line in done.stdout.split("\n") if line]
 
@@ -91,7 +99,7 @@ class Deployment:
         self._processes = []
 
     def flags(self, **settings):
-        return [f"--{name.replace('_', '-')}={value}" for name, value in (self.settings | settings).items()]
+        return as_flags(self.settings | settings)
 
     def create(self, topic, partitions=1, **configs):
         configs = {name.replace("_", "."): str(value) for name, value in configs.items()}

@@ -70,7 +70,7 @@ def measure(run: Run) -> Table:
 
 def _slide(held: int, slides: int, catalogue: int = 10_000, **given: object) -> _Slides:
     # The window fills in one step. After that each batch closes one window, so none is skipped.
-    settings = load({"skip_backlog": True, "grace": "0s", **given}, STREAM_DEFAULTS)
+    settings = load({"grace": "0s", **given}, STREAM_DEFAULTS)
     window_us, slide_us = settings.window.size, settings.slide.size
     ends_us = window_us + slide_us * np.arange(_WARM_UP_SLIDES + slides)
     size = int(ends_us[-1]) * held // window_us + 2 * _CLOSING_EVENTS
@@ -81,6 +81,7 @@ def _slide(held: int, slides: int, catalogue: int = 10_000, **given: object) -> 
 
     def step(batch: Batch) -> list[Summary]:
         engine.add(batch)
+        engine.skip_to_newest()
         return [update.summary for update in engine.closed_updates()]
 
     for end in (np.searchsorted(times_us, ends_us) + _CLOSING_EVENTS).tolist():

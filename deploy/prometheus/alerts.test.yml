@@ -118,6 +118,25 @@ tests:
         exp_samples:
           - {labels: '{alertname="StreamMinerStale"}', value: 1}
 
+  - name: a window that falls behind, and a transaction that hangs
+    interval: 1m
+    input_series:
+      - {series: 'stream_miner_alive{miner="shop",instance="a"}', values: 1x120}
+      - {series: 'stream_miner_window_stale{miner="shop",instance="a"}', values: 0x4 1x9 0x20}
+      - {series: 'stream_miner_open_transaction_seconds{miner="shop",instance="a",partition="2"}', values: 0+60x30}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 8m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 12m
+        exp_samples:
+          - {labels: '{alertname="StreamMinerWindowBehind"}', value: 1}
+      - expr: *firing
+        eval_time: 17m
+        exp_samples:
+          - {labels: '{alertname="StreamMinerHangingTransaction"}', value: 1}
+
   - name: every event is rejected
     interval: 1m
     input_series:

@@ -48,7 +48,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The {{ $labels.loop }} loop of {{ $labels.miner }} is far behind."
-          description: For ingest, add workers and partitions. For the miner, lengthen the slide or set skip_backlog.
+          description: For ingest, add workers and partitions. For the miner, lengthen the slide.
 
       - alert: StreamMinerStale
         expr: |
@@ -58,7 +58,22 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.miner }} takes in events but has published nothing for half an hour."
-          description: A partition may be holding the clock back.
+          description: The events may be too late, or dated in the future.
+
+      - alert: StreamMinerWindowBehind
+        expr: max by (miner) (stream_miner_window_stale) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The rules of {{ $labels.miner }} are far behind its orders."
+          description: "`stream-miner status` says how. A loop may be down, or working through a backlog."
+
+      - alert: StreamMinerHangingTransaction
+        expr: max by (miner, partition) (stream_miner_open_transaction_seconds) > 900
+        labels: {severity: critical}
+        annotations:
+          summary: "An open transaction blocks input partition {{ $labels.partition }} of {{ $labels.miner }}."
+          description: Windows no longer wait for the orders behind it. The miner's log gives its offset. End it with kafka-transactions.sh.
 
       - alert: StreamMinerRejecting
         expr: |

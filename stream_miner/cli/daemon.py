@@ -14,7 +14,7 @@ from stream_miner.cli import logs
 from stream_miner.cli.help import SectionedCommand
 from stream_miner.cli.options import FIELDS, KAFKA, MINING, REDIS, WINDOWS, with_settings
 from stream_miner.errors import InputError, StreamMinerError
-from stream_miner.settings import STREAM_DEFAULTS, Settings, servers
+from stream_miner.settings import DAEMON_DEFAULTS, Settings, servers
 
 if TYPE_CHECKING:
     from stream_miner.service.board import Board
@@ -34,7 +34,7 @@ _FORMATS = ("input_format", "output_format", "log_format")
     help="The jobs of this worker.",
 )
 @click.option("--until-idle", is_flag=True, help="Read to the input's end, publish everything, and exit.")
-@with_settings(*_SERVERS, *_TOPICS, *_FORMATS, *WINDOWS, *MINING, *FIELDS, defaults=STREAM_DEFAULTS)
+@with_settings(*_SERVERS, *_TOPICS, *_FORMATS, *WINDOWS, *MINING, *FIELDS, defaults=DAEMON_DEFAULTS)
 def run(settings: Settings, role: str, until_idle: bool) -> None:
     """The daemon: basket events in, rule updates out."""
     from stream_miner.service.processes import exit_at_once, stop_on_signals

@@ -119,9 +119,9 @@ def status(settings: Settings, output: str) -> None:
 @with_settings(*REDIS)
 def reset(settings: Settings, yes: bool, republish: bool) -> None:
     """Forget this miner's state in Redis. The daemon rebuilds it from Kafka."""
-    from stream_miner.store.store import Store
+    from stream_miner.store.store import Republish, Store
 
     if not yes:
         click.confirm(f"Forget all that Redis holds for {settings.name}?", abort=True, err=True)
     with Store(settings) as store:
-        log.info("forgot %d key(s) of %s", store.reset(republish), settings.name)
+        log.info("forgot %d key(s) of %s", store.reset(Republish.ALL if republish else None), settings.name)

@@ -1,4 +1,4 @@
-"""The engine: batches in, updates out. The caller says when the stream is behind, idle or quiet."""
+"""The engine: batches in, updates out. The caller gives the clock the real time and the ends of the input."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -20,6 +20,10 @@ from stream_miner.windows.by_time import TimeSchedule
 from stream_miner.windows.clock import Clock
 from stream_miner.windows.held import Remembered
 from stream_miner.windows.schedule import Window
+
+# A rule's `since` claims that it has held in every window from then on. Skipping a window or two, as happens
+# in a slow hour, hardly bears on that claim. Skipping so many that this share of the baskets is new does.
+_NEW_SHARE_THAT_BREAKS_A_RUN = 0.1
 
 
 @dataclass(frozen=True)
@@ -53,10 +57,14 @@ class Engine:
         self._resuming, self._saved = takeover.summary, takeover.counts
         self._miner = WindowMiner(settings, catalogue, self._saved.names if self._saved else ())
         timed = settings.window.timed
-        self._schedule = (TimeSchedule if timed else CountSchedule)(settings, self._miner.held)
-        self.clock = Clock(partitions, stray_us=settings.window.size if timed else END_OF_TIME // 2)
+        # A leap in time empties no window by count, so there no event is an outlier.
+        self.clock = Clock(partitions, leap_us=settings.window.size if timed else END_OF_TIME // 2)
+        self._schedule = (TimeSchedule if timed else CountSchedule)(settings, self._miner.held, self.clock)
         self._last_published = Remembered()
-        self._too_late = 0
+        # Whether windows have gone unmined since the one that the standing rules are of.
+        self._has_skipped = True
+        # The events that were too late: all so far, and those that a summary has reported.
+        self.too_late = self._too_late_reported = 0
         self._schedule.lost_until_us = takeover.lost_until_us
         if last := takeover.summary:
             self._schedule.start_after(self._start_us_of(last), last.closed_until_us, last.baskets)
@@ -78,12 +86,12 @@ class Engine:
         return self._schedule.floor_us
 
     def add(self, batch: Batch) -> None:
-        self.clock.observe(batch)
+        self.clock.observe(batch, self.floor_us)
         if self._schedule.wants(batch):
             self._miner.add(batch)
         self._schedule.add(batch)
         if not self._resuming:
-            self._too_late += int(np.count_nonzero(batch.times_us < self.floor_us))
+            self.too_late += int(np.count_nonzero(batch.times_us < self.floor_us))
 
     def resume(self) -> MinedUpdate | None:
         """Mine the last published window again, once exactly the batches below its offsets are in.
@@ -96,12 +104,14 @@ class Engine:
         same_kind = self._settings.window.timed == (last.closed_until is not None)
         if self._settings.window.timed:
             self.clock.never_before(last.end_us - (0 if last.final else self._settings.slide.size))
-        window = self._schedule.again(self._start_us_of(last), last.end_us, last.final and same_kind)
+        final = last.final and same_kind
+        window = self._schedule.again(self._start_us_of(last), last.end_us, final, last.future_from_us)
         if window is None:
             self._last_published.forget()
             return None
         whole = self._miner.baskets.whole
         whole.last_counts = MinCounts(last.min_pair_count, last.min_count)
+        self._has_skipped = False
         self._move_to(window)
         if saved and whole.counts.baskets == last.baskets:
             whole.counts.restore(saved.names, saved.item_counts, saved.passes[1:])
@@ -111,21 +121,20 @@ class Engine:
             return update.as_repeat_of(last)
         return update
 
-    def closed_updates(self, behind: bool = False) -> Iterator[MinedUpdate]:
-        """An update for each window that has closed. `behind` says that more input is already waiting."""
-        if self._settings.skip_backlog:
-            floor_us = self.floor_us
-            self._schedule.skip_to_newest(self.clock.now_us)
-            if self.floor_us != floor_us:
-                self._trim()
-        if not (self._settings.skip_backlog and behind):
-            for window in self._schedule.closed(self.clock.now_us):
-                yield self._update(window)
+    def closed_updates(self) -> Iterator[MinedUpdate]:
+        """An update for each window that has closed."""
+        return map(self._update, self._schedule.closed())
 
-    def provisional_update(self) -> MinedUpdate | None:
-        """An update that covers what no other has, for a stream that has gone quiet."""
-        window = self._schedule.provisional(self.clock.now_us)
-        if window and (self._too_late or self._last_published.differs(window.rows)):
+    def skip_to_newest(self) -> None:
+        """Pass over all closed windows but the newest, and drop the events that only they had."""
+        if self._schedule.skip_to_newest():
+            self._has_skipped = True
+            self._trim()
+
+    def provisional_update(self, least_change: float = 0) -> MinedUpdate | None:
+        """An update that reaches the clock, if the last one's baskets have changed by this share."""
+        window, published = self._schedule.provisional(), self._last_published
+        if window and published.differs(window.rows) and published.change(window.rows) >= least_change:
             return self._update(window)
         return None
 
@@ -140,6 +149,9 @@ class Engine:
         return SavedCounts(names, item_counts, passes)
 
     def _update(self, window: Window) -> MinedUpdate:
+        if self._has_skipped and self._last_published.new_share(window.rows) > _NEW_SHARE_THAT_BREAKS_A_RUN:
+            self._standing.forget_since()
+        self._has_skipped = False
         self._move_to(window)
         self._trim()
         return self._mine(window)
@@ -153,20 +165,27 @@ class Engine:
         self._version += 1
         offsets = dict.fromkeys(self.clock.times_us(), 0) | schedule.offsets()
         complete = window.start_us > schedule.lost_until_us
+        wait_us = self._settings.slide.size + self._settings.grace.size
         stamp = {
             "version": self._version,
             "final": window.final,
             "window_start": format_time(window.start_us),
             "window_end": format_time(window.end_us),
             "window": str(self._settings.window),
-            "too_late": self._too_late,
+            "too_late": self.too_late - self._too_late_reported,
             "complete": complete,
             "lost_until": None if complete else format_time(schedule.lost_until_us),
             "offsets": {self._settings.input_topic: {str(each): offsets[each] for each in sorted(offsets)}},
             "closed_until": None if schedule.closed_end_us is None else format_time(schedule.closed_end_us),
             "held_from": None if timed or self.floor_us == NO_TIME else format_time(self.floor_us),
+            "next_close": None
+            if schedule.closed_end_us is None
+            else format_time(schedule.closed_end_us + wait_us),
+            "future_from": None
+            if window.future_from_us == END_OF_TIME
+            else format_time(window.future_from_us),
         }
-        self._too_late = 0
+        self._too_late_reported = self.too_late
         return self._standing.update(self._miner.mine_within_budget(), stamp, window.end_us)
 
     def _trim(self) -> None:

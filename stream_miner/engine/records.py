@@ -10,7 +10,7 @@ import msgspec
 
 from stream_miner.mining.itemsets import Items
 from stream_miner.mining.results import NamedRules, Rule
-from stream_miner.times import NO_TIME, to_microseconds
+from stream_miner.times import END_OF_TIME, NO_TIME, to_microseconds
 
 
 class RuleKey(msgspec.Struct, frozen=True, gc=False):
@@ -67,6 +67,10 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     derived: tuple[str, ...] = ()
     # Events up to this time may have been lost, so a window that starts later is complete.
     lost_until: str | None = None
+    # With a window by time: the next one closes when the orders reach this time.
+    next_close: str | None = None
+    # With a window by count: events from this time on were dated in the future, and are left out.
+    future_from: str | None = None
     # For a miner that takes over: how far windows by time have closed, from when one by count needs events,
     # who mined, and in which topic the offsets lie.
     closed_until: str | None = None
@@ -105,6 +109,14 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def closed_until_us(self) -> int:
         return _microseconds(self.closed_until or self.window_end)
+
+    @property
+    def next_close_us(self) -> int:
+        return _microseconds(self.next_close or self.window_end)
+
+    @property
+    def future_from_us(self) -> int:
+        return _microseconds(self.future_from) if self.future_from else END_OF_TIME
 
     @property
     def held_from_us(self) -> int:

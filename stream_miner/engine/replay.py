@@ -19,8 +19,13 @@ def replay(
     engine = Engine(settings, [events.partition], catalogue=catalogue)
     for first in range(events.first_offset, events.next_offset, at_a_time):
         engine.add(events.between(first, first + at_a_time))
-        yield from engine.closed_updates(behind=True)
-    engine.clock.advance({}, idle=[events.partition])
+        if settings.skip_backlog:
+            engine.skip_to_newest()
+        else:
+            yield from engine.closed_updates()
+    engine.clock.finish()
+    if settings.skip_backlog:
+        engine.skip_to_newest()
     yield from engine.closed_updates()
     if update := engine.provisional_update():
         yield update

@@ -46,6 +46,12 @@ class StandingRules:
         self._results: Mapping[str, Result] = {}
         self._current: dict[str | None, SegmentRules] = {}
 
+    def forget_since(self) -> None:
+        """With the next update, every rule has held only since that update's window."""
+        self._results = {}
+        for written in self._written.values():
+            written.rules = replace(written.rules, since_us=None)
+
     def update(self, result: Result, stamp: Mapping[str, Any], end_us: int) -> MinedUpdate:
         """`stamp` is what all the summaries share."""
         emptied = sorted(segment for segment in self._written if segment and segment not in result.segments)

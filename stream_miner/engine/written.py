@@ -69,6 +69,8 @@ def positions_among(old: NamedRules, new: NamedRules) -> Int64s:
 
 
 def _has_moved(before: NamedRules, now: NamedRules, min_change: float) -> Flags:
+    if before.since_us is None:
+        return np.ones(len(now), np.bool_)
     moved: Flags = (before.integers != now.integers).any(axis=0)
     if min_change:
         then, current = (np.array([measure(m, rules.integers) for m in _WATCHED]) for rules in (before, now))

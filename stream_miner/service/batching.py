@@ -1,6 +1,5 @@
 """A stretch of input records to a batch, and the reason for each record that is refused."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,15 +8,22 @@ import numpy as np
 
 from stream_miner.inputs.events import EventCodec, Sifted
 from stream_miner.mining.baskets import Int64s
+from stream_miner.service.real_time import real_time_us
 from stream_miner.times import HOUR_US, LATEST_US, MILLISECOND_US, NO_TIME
 from stream_miner.topics.input import Stretch
 from stream_miner.windows.batch import Batch, hash_ids
+from stream_miner.windows.clock import LIVE_WITHIN_US
+from stream_miner.windows.watermark import RUN, vouched_us
+
+_AHEAD = "the event is over an hour ahead of its Kafka record; if its time has no zone, set time_zone"
 
 
 def to_batch(stretch: Stretch, codec: EventCodec) -> tuple[Batch, dict[int, str]]:
     """The events that count, and by position among the records the reason for each that is refused."""
     records = stretch.records
-    events, positions, refused, _ = sift_records(records, codec)
+    written_us = _written_us(records)
+    events, positions, refused, _ = _dated(codec.sift([record.value for record in records]), written_us)
+    written_us = written_us[positions]
     batch = Batch(
         stretch.partition,
         stretch.first_offset,
@@ -26,25 +32,28 @@ def to_batch(stretch: Stretch, codec: EventCodec) -> tuple[Batch, dict[int, str]
         events.times_us,
         hash_ids(events.ids),
         np.array([record.offset for record in records], np.int64)[positions],
-        arrived_us=int(_written_us([records[positions[-1]]])[0]) if len(positions) else NO_TIME,
-        lost_until_us=_lost_until_us(events.times_us) if stretch.lost else NO_TIME,
+        written_us=_last(written_us),
+        lost_until_us=_lost_until_us(events.times_us, written_us) if stretch.lost else NO_TIME,
         details=events.details,
+        history_written_us=_last(written_us[events.times_us < written_us - LIVE_WITHIN_US]),
     )
     return batch, refused
 
 
 def sift_records(records: Sequence[Any], codec: EventCodec) -> Sifted:
     """Every event that comes out has a time: its own, or else its record's."""
-    events, positions, refused, skipped = codec.sift([record.value for record in records])
-    written_us = _written_us(records)[positions]
+    return _dated(codec.sift([record.value for record in records]), _written_us(records))
+
+
+def _dated(sifted: Sifted, written_us: Int64s) -> Sifted:
+    events, positions, refused, skipped = sifted
+    written_us = written_us[positions]
     times_us = np.where(events.times_us == NO_TIME, written_us, events.times_us)
     events = replace(events, times_us=times_us)
     # Against the record's time, not the clock's, so that a rebuild decides the same way.
     is_future, is_undated = (written_us != NO_TIME) & (times_us > written_us + HOUR_US), times_us == NO_TIME
     if (is_future | is_undated).any():
-        refused |= dict.fromkeys(
-            positions[is_future].tolist(), "the event is over an hour ahead of its Kafka record"
-        )
+        refused |= dict.fromkeys(positions[is_future].tolist(), _AHEAD)
         refused |= dict.fromkeys(
             positions[is_undated].tolist(), "neither the event nor its record has a usable time"
         )
@@ -59,6 +68,25 @@ def _written_us(records: Sequence[Any]) -> Int64s:
     return np.where(is_dated, written_ms * MILLISECOND_US, NO_TIME)
 
 
-def _lost_until_us(surviving_us: Int64s) -> int:
+def _last(times_us: Int64s) -> int:
+    return int(times_us[-1]) if len(times_us) else NO_TIME
+
+
+def newest_order_us(batch: Batch) -> int:
+    """How far the batch's last orders have come, for monitoring. One or two old ones may be outliers."""
+    now_us = real_time_us()
+    times_us = batch.times_us[batch.times_us < now_us + LIVE_WITHIN_US]
+    if _last(times_us) > batch.written_us - LIVE_WITHIN_US:
+        return min(_last(times_us), now_us)
+    return min(vouched_us(times_us), now_us) if len(times_us) > RUN // 2 else NO_TIME
+
+
+def _lost_until_us(times_us: Int64s, written_us: Int64s) -> int:
     """Lost events came before those that are left or, if none is, before now."""
-    return int(np.median(surviving_us[:5])) if len(surviving_us) else time.time_ns() // 1000
+    if not len(times_us):
+        return real_time_us()
+    # In live trade they came before the first record that is left, whatever times the next few events have.
+    is_live = np.count_nonzero(np.abs(times_us - written_us) < LIVE_WITHIN_US) > RUN // 2
+    return min(
+        real_time_us(), max(int(np.median(times_us[:RUN])), int(written_us[0]) if is_live else NO_TIME)
+    )

@@ -39,9 +39,12 @@ def run(
 
 def check_servers(settings: Settings) -> None:
     """For a run that is meant to end, and so must not wait for ever on a wrong address."""
-    from stream_miner.service.status import read_status
+    from stream_miner.store.store import Store
+    from stream_miner.topics.admin import Admin
 
-    read_status(settings)
+    with Store(settings) as store, Admin(settings) as admin:
+        store.current.summary()
+        admin.input_topic()
 
 
 def _ingest(settings: Settings, board: Board, until_idle: bool, stop: Event) -> None:

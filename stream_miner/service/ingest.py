@@ -9,10 +9,11 @@ from threading import Event
 from stream_miner.errors import UnavailableError
 from stream_miner.inputs.events import EventCodec
 from stream_miner.service import metrics
-from stream_miner.service.batching import to_batch
+from stream_miner.service.batching import newest_order_us, to_batch
 from stream_miner.service.board import Board
 from stream_miner.service.health import State
 from stream_miner.service.servers import open_servers
+from stream_miner.service.time_zones import ZoneCheck
 from stream_miner.settings import Settings
 from stream_miner.store.store import Store
 from stream_miner.topics.input import InputReader, Stretch
@@ -60,6 +61,7 @@ class _Worker:
         self._batches = cache(store.batches)
         self._reader, self._rejected, self._board = reader, rejected, board
         self._codec = EventCodec(settings)
+        self._zones = ZoneCheck(settings, self._codec)
         self._rejected_topic = settings.rejected_topic
         self._unreported, self._last_reason = 0, ""
 
@@ -73,13 +75,16 @@ class _Worker:
         board, records = self._board, stretch.records
         with board.timing("decode"):
             batch, reasons = to_batch(stretch, self._codec)
+        self._zones.check(records)
         # 1. Rejections first: a crash may repeat one, and never loses one.
         if reasons:
             self._rejected.write([(records[place], reasons[place]) for place in sorted(reasons)])
             self._unreported, self._last_reason = self._unreported + len(reasons), reasons[max(reasons)]
         # 2. The batch and its offset in one step. If Redis expected another offset, Redis is right.
         with board.timing("store"):
-            stored_offset = self._batches(stretch.partition).append(batch, len(reasons))
+            stored_offset = self._batches(stretch.partition).append(
+                batch, len(reasons), newest_order_us(batch)
+            )
         if stored_offset != batch.next_offset:
             self._reader.place(stretch.partition, stored_offset)
             return

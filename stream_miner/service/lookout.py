@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from stream_miner.engine.records import Summary
 from stream_miner.errors import StreamMinerError, UnavailableError
+from stream_miner.service.input_ends import InputEnds
+from stream_miner.service.staleness import NO_INPUT, Input, look_at_input, newest_order_us, why_stale
 from stream_miner.service.status import Lag, lag_of
 from stream_miner.settings import Settings
 from stream_miner.store.store import Store
@@ -20,7 +22,8 @@ log = logging.getLogger(__name__)
 _LOOK_EVERY_S = 1
 # A server that hangs must show sooner than a client's timeout.
 _TRUSTED_FOR_S = 6
-_RATE_OVER_LOOKS = 6
+# Rates, and whether the window keeps up, are judged over this many looks.
+_SAMPLES = 6
 # Enough to reach back past a few aborted updates.
 _LAST_SUMMARIES = 100
 
@@ -59,6 +62,14 @@ class Stored(NamedTuple):
     summary: Summary | None
     lag: Lag | None
     events_per_second: float | None
+    stale: str | None
+
+
+class _Sample(NamedTuple):
+    at: float
+    events: int
+    seen: Input
+    newest_us: int
 
 
 class Lookout:
@@ -67,37 +78,42 @@ class Lookout:
     def __init__(self, settings: Settings, stop: Event, outage_log_level: int) -> None:
         self._settings = settings
         self._published_at: float | None = None
-        self.kafka = Watch(self._input_ends, stop, outage_log_level)
+        self.kafka = Watch(self._input, stop, outage_log_level)
         self.redis = Watch(self._stored, stop, outage_log_level)
 
     @property
     def update_age_s(self) -> float | None:
         return None if self._published_at is None else max(0, time.time() - self._published_at)
 
-    def _input_ends(self) -> Iterator[dict[int, int]]:
+    def _input(self) -> Iterator[Input]:
         with Admin(self._settings) as admin, OutputReader(self._settings) as outputs:
-            read_until = 0
+            read_until, input_ends = 0, InputEnds(admin)
             while True:
                 end = outputs.end(outputs.summaries) if admin.exists(self._settings.summaries_topic) else 0
                 if end and end != read_until:
                     for record in outputs.read(outputs.summaries, max(0, end - _LAST_SUMMARIES), end):
                         self._published_at = record.timestamp / 1000
                 read_until = end
-                topic = admin.input_topic()
-                yield admin.input_ends(topic.partitions) if topic else {}
+                yield look_at_input(admin, input_ends)
 
     def _stored(self) -> Iterator[Stored]:
-        totals: deque[tuple[float, int]] = deque(maxlen=_RATE_OVER_LOOKS)
-        partitions: list[int] = []
+        samples: deque[_Sample] = deque(maxlen=_SAMPLES)
         with Store(self._settings) as store:
             while True:
-                ends = self.kafka.latest or {}
+                seen = self.kafka.latest or NO_INPUT
+                ends = seen.ends.written
                 heads = {partition: store.batches(partition).head() for partition in ends}
-                total = sum(head.next_offset - head.refused for head in heads.values())
-                if list(ends) != partitions or (totals and total < totals[-1][1]):
-                    totals.clear()
-                partitions = list(ends)
-                totals.append((time.monotonic(), total))
-                (began, first), (now, _) = totals[0], totals[-1]
-                rate = (total - first) / (now - began) if ends and now > began else None
-                yield Stored(store.current.summary(), lag_of(ends, heads) if ends else None, rate)
+                events = sum(head.next_offset - head.refused for head in heads.values())
+                if samples and (
+                    ends.keys() != samples[-1].seen.ends.written.keys() or events < samples[-1].events
+                ):
+                    samples.clear()
+                samples.append(_Sample(time.monotonic(), events, seen, newest_order_us(heads.values())))
+                first, summary = samples[0], store.current.summary()
+                rate = (
+                    (events - first.events) / (samples[-1].at - first.at)
+                    if ends and len(samples) > 1
+                    else None
+                )
+                stale = why_stale(first.seen, first.newest_us, summary, heads)
+                yield Stored(summary, lag_of(ends, heads) if ends else None, rate, stale)

@@ -11,6 +11,7 @@ class Metric(NamedTuple):
     kind: Literal["counter", "gauge", "histogram"]
     meaning: str
     label: str | None = None
+    # Empty where the values are not known in advance.
     label_values: tuple[str, ...] = ("",)
 
 
@@ -52,6 +53,14 @@ LAG = Metric(
     "loop",
     ("ingest", "miner"),
 )
+OPEN_TRANSACTION = Metric(
+    "open_transaction_seconds",
+    "gauge",
+    "For how long one open transaction has blocked an input partition.",
+    "partition",
+    (),
+)
+STALE = Metric("window_stale", "gauge", "1 while the last window is far behind the orders.")
 UPDATE_AGE = Metric("update_age_seconds", "gauge", "Time since the last update was published.")
 VERSION = Metric("update_version", "gauge", "The last update's version.")
 WINDOW_END = Metric("window_end_timestamp_seconds", "gauge", "Where the last window ends, in event time.")
@@ -60,6 +69,9 @@ COMPLETE = Metric("window_complete", "gauge", "0 if lost input may belong to the
 RULES = Metric("rules", "gauge", "Rules that hold over all baskets.")
 MIN_COUNT = Metric("threshold_baskets", "gauge", "The count that those rules had to reach.")
 RAISED = Metric("threshold_raised", "gauge", "1 if that count was raised to fit the budget.")
-OF_SERVICE = (LAG, UPDATE_AGE, VERSION, WINDOW_END, BASKETS, COMPLETE, RULES, MIN_COUNT, RAISED)
+OF_SERVICE = (
+    *(LAG, OPEN_TRANSACTION, STALE, UPDATE_AGE, VERSION, WINDOW_END),
+    *(BASKETS, COMPLETE, RULES, MIN_COUNT, RAISED),
+)
 
 ALL = (*OF_LOOPS, *OF_WORKER, *OF_SERVICE)

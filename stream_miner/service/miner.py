@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from threading import Event
 
 from stream_miner.engine.engine import Engine, Takeover
@@ -16,9 +16,12 @@ from stream_miner.service import metrics
 from stream_miner.service.board import Board
 from stream_miner.service.health import State
 from stream_miner.service.intake import Intake
+from stream_miner.service.provisional import ProvisionalPace
+from stream_miner.service.real_time import real_time_us
 from stream_miner.service.servers import Servers, open_servers
 from stream_miner.settings import Settings
-from stream_miner.times import NO_TIME
+from stream_miner.store.store import Republish
+from stream_miner.times import MINUTE_US, NO_TIME, format_time
 from stream_miner.topics.admin import Topic
 from stream_miner.topics.election import Election
 from stream_miner.topics.published import Published
@@ -26,7 +29,8 @@ from stream_miner.topics.publisher import Publisher
 
 log = logging.getLogger(__name__)
 
-PROVISIONAL_RECORDS_A_SECOND = 200
+# Two miners' machines may disagree about the time by this much.
+_CLOCK_SKEW_US = MINUTE_US
 _WAIT_S = 0.01
 _TIDY_EVERY_S = 0.25
 
@@ -62,7 +66,7 @@ class _Miner:
         self._store, self._publisher, self._election, self._stop = store, publisher, election, stop
         self._board, self._pulse = board, board.pulses["miner"]
         self._pulse.beat(State.RESUMING)
-        self._republishing = store.must_republish()
+        self._skip_backlog, self._republish = settings.skip_backlog, store.republish()
         published = publisher.take_over(store.current.snapshot(as_written=True))
         # Only now, so that the last update names no partition or topic newer than these.
         servers = servers.up_to_date()
@@ -73,19 +77,23 @@ class _Miner:
         if takeover.summary:
             servers.check_input_reaches(takeover.summary.partition_offsets)
         self._last, self._engine = takeover.summary, Engine(settings, topic.partitions, takeover, catalogue)
-        self._saved_version = 0
-        self._provisional_at = self._tidied_at = 0.0
+        self._engine.clock.tick(real_time_us())
+        self._pace = ProvisionalPace(settings, has_closed=bool(self._last and self._last.rules))
+        self._tried_provisional: tuple[float, ...] = ()
+        self._saved_version = self._counted_late = 0
+        self._tidied_at = 0.0
         log.info("mining %s into %s", settings.input_topic, settings.output_topic)
 
     def _plan_takeover(
         self, settings: Settings, catalogue: Catalogue, published: Published, topic: Topic
     ) -> Takeover:
-        last = None if self._republishing else published.summary
+        last = published.summary if self._republish in (None, Republish.REST) else None
         if last and last.miner != settings.name:
             raise InputError(
                 f"topic {settings.output_topic} holds the rules of miner {last.miner}: set another "
                 "output_topic, or take it over with `stream-miner reset --republish`"
             )
+        self._check_not_in_the_future(last)
         lost_until_us = last.lost_until_us if last else NO_TIME
         if last and last.input_topic_id != topic.id:
             log.warning(
@@ -106,29 +114,59 @@ class _Miner:
             lost_until_us,
         )
 
+    def _check_not_in_the_future(self, last: Summary | None) -> None:
+        """A wrong clock, or release 0.1.0, may have left a window that makes every live order too late."""
+        reached_us = max(last.closed_until_us if last else NO_TIME, self._intake.floor_us)
+        if reached_us > real_time_us() + _CLOCK_SKEW_US:
+            log.warning(
+                "the last window reached %s, which is in the future: rebuilding the present one from Kafka",
+                format_time(reached_us),
+            )
+            self._store.reset(Republish.PRESENT)
+            raise UnavailableError("the state in Redis is gone")
+
     def run(self, until_idle: bool) -> None:
         engine, intake = self._engine, self._intake
         self._resume()
         self._pulse.beat(State.WORKING)
-        settled = False
         while self._may_go_on():
             fed = intake.step(engine)
             finishing = until_idle and intake.at_end
             if finishing:
-                intake.declare_idle(engine)
-            self._publish_all(engine.closed_updates(intake.behind))
-            is_due = finishing or (intake.quiet and not settled and time.monotonic() >= self._provisional_at)
-            if is_due and not self._stop.is_set() and (update := self._timed(engine.provisional_update)):
-                self._publish(update)
-                self._provisional_at = (
-                    time.monotonic() + (update.records + len(update.parts)) / PROVISIONAL_RECORDS_A_SECOND
+                engine.clock.finish()
+            self._publish_closed()
+            if not (intake.behind or self._stop.is_set()):
+                self._publish_provisional(
+                    0 if finishing else self._pace.least_change(intake.is_quiet(engine))
                 )
-            settled = intake.all_idle and (settled or is_due)
+                if self._republish is Republish.REST and (finishing or engine.clock.has_caught_up):
+                    self._set_republish(None)
             self._tidy(now=finishing)
             if finishing:
                 return
             if not fed:
                 self._stop.wait(_WAIT_S)
+
+    def _publish_closed(self) -> None:
+        if self._skip_backlog and self._republish in (None, Republish.PRESENT):
+            self._engine.skip_to_newest()
+            if self._intake.behind:
+                return
+        updates = self._engine.closed_updates()
+        while update := self._timed(lambda: next(updates, None)):
+            self._publish(update)
+            if not self._may_go_on():
+                return
+
+    def _publish_provisional(self, least_change: float | None) -> None:
+        if least_change is None:
+            return
+        # Choosing a window is a pass over it, so a quiet stream must not be asked the same again and again.
+        attempt = least_change, self._engine.clock.now_us, self._engine.clock.events
+        if attempt != self._tried_provisional:
+            self._tried_provisional = attempt
+            if update := self._timed(lambda: self._engine.provisional_update(least_change)):
+                self._publish(update)
 
     def _may_go_on(self) -> bool:
         self._election.check()
@@ -159,32 +197,29 @@ class _Miner:
         elif update:
             self._publish(update)
 
-    def _publish_all(self, updates: Iterator[MinedUpdate]) -> None:
-        while update := self._timed(lambda: next(updates, None)):
-            self._publish(update)
-            if not self._may_go_on():
-                return
-
     def _publish(self, update: MinedUpdate) -> None:
         # 1. Kafka commits: from here on the update has happened, whatever becomes of this process.
         with self._board.timing("publish"):
             summary = self._publisher.publish(update.parts, **self._stamp)
         self._count(update)
+        self._pace.note(update)
         # 2. Redis switches. If it does not, the next miner counts the window again.
         with self._board.timing("save"):
             self._save(summary, update)
-        if self._republishing:
-            self._store.note_republished()
-            self._republishing = False
+        if self._republish in (Republish.ALL, Republish.PRESENT):
+            self._set_republish(Republish.REST if self._republish is Republish.ALL else None)
         # 3. Batches that this window has passed may go.
         self._tidy()
         log.info("%s", summary)
+
+    def _set_republish(self, republish: Republish | None) -> None:
+        self._store.set_republish(republish)
+        self._republish = republish
 
     def _count(self, update: MinedUpdate) -> None:
         board, summaries = self._board, [part.summary for part in update.parts]
         board.add(metrics.UPDATES)
         board.add(metrics.RAISED_UPDATES, any(summary.min_count_raised for summary in summaries))
-        board.add(metrics.LATE, update.summary.too_late)
         for change in metrics.CHANGES.label_values:
             board.add(metrics.CHANGES, sum(getattr(summary, change) for summary in summaries), change)
 
@@ -197,5 +232,7 @@ class _Miner:
             stored = self._store.current.summary()
             if (stored.version if stored else 0) < self._saved_version:
                 raise UnavailableError("Redis has lost the current window")
+            self._board.add(metrics.LATE, self._engine.too_late - self._counted_late)
+            self._counted_late = self._engine.too_late
             self._intake.tidy(self._engine.floor_us)
             self._tidied_at = time.monotonic()

@@ -36,7 +36,13 @@ class Monitor(Collector):
         # The API needs only Redis.
         if self._pulses and self._lookout.kafka.latest is None:
             return "Kafka does not answer"
-        return next(filter(None, (pulse.not_ready() for pulse in self._pulses.values())), None)
+        # Old rules are better than none, so a worker that only serves them stays in its load balancer.
+        stale = self.stale() if "miner" in self._pulses else None
+        return next(filter(None, (pulse.not_ready() for pulse in self._pulses.values())), stale)
+
+    def stale(self) -> str | None:
+        stored = self._lookout.redis.latest
+        return stored.stale if stored else None
 
     def flow(self) -> Mapping[str, float | None]:
         stored = self._lookout.redis.latest
@@ -54,7 +60,7 @@ class Monitor(Collector):
         for metric in metrics.ALL:
             name = metrics.PREFIX + metric.name
             family = prometheus_client.Metric(name.removesuffix("_total"), metric.meaning, metric.kind)
-            for value in metric.label_values:
+            for value in metric.label_values or [value for each, value in gauges if each is metric]:
                 labels = {"miner": self._name} | ({metric.label: value} if metric.label else {})
                 if metric.kind == "histogram":
                     _add_histogram(family, labels, *self._board.read(metric, value))
@@ -77,7 +83,10 @@ class Monitor(Collector):
     def _of_service(self) -> _Gauges:
         stored = self._lookout.redis.latest
         gauges: _Gauges = {(metrics.UPDATE_AGE, ""): self._lookout.update_age_s}
+        if seen := self._lookout.kafka.latest:
+            gauges |= {(metrics.OPEN_TRANSACTION, str(p)): age_s for p, age_s in seen.ends.blocked_s.items()}
         if stored and stored.lag:
+            gauges[metrics.STALE, ""] = stored.stale is not None
             gauges |= {(metrics.LAG, loop): offsets for loop, offsets in stored.lag._asdict().items()}
         if stored and (summary := stored.summary):
             gauges |= {

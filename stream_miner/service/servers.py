@@ -14,6 +14,7 @@ class Servers(NamedTuple):
     admin: Admin
     store: Store
     topic: Topic
+    output_ids: Mapping[str, str | None]
 
     def input_partitions(self) -> list[int]:
         """As they are now. A topic that was made again has other offsets, so the loop must start over."""
@@ -22,8 +23,15 @@ class Servers(NamedTuple):
             raise UnavailableError("the input topic is gone")
         return now.partitions
 
+    def check_outputs(self) -> None:
+        """Starting over makes a missing topic again, and writes every standing rule to it."""
+        for topic, topic_id in self.admin.output_ids().items():
+            if topic_id is None or topic_id != self.output_ids[topic]:
+                raise UnavailableError(f"topic {topic} was deleted")
+
     def up_to_date(self) -> Servers:
         """For a standby that takes over, however long it has waited."""
+        self.check_outputs()
         return self._replace(topic=Topic(self.topic.id, self.input_partitions()))
 
     def check_input_reaches(self, offsets: Mapping[int, int]) -> None:
@@ -43,4 +51,4 @@ def open_servers(settings: Settings) -> Iterator[Servers]:
         topic = admin.ensure_input()
         admin.ensure_outputs()
         store.claim(topic.id)
-        yield Servers(admin, store, topic)
+        yield Servers(admin, store, topic, admin.output_ids())

@@ -1,8 +1,11 @@
 """How far a miner has come, from Kafka and Redis alone."""
 
+import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from stream_miner.service.input_ends import InputEnds
+from stream_miner.service.staleness import look_at_input, newest_order_us, unpublished, why_stale
 from stream_miner.settings import Settings
 from stream_miner.store.batches import Head
 from stream_miner.store.store import Store
@@ -18,6 +21,8 @@ _FROM_SUMMARY = (
     "min_count",
     "rules",
 )
+# What the loops are working on right now is done within this time.
+_IN_FLIGHT_S = 1
 
 
 class Lag(NamedTuple):
@@ -36,17 +41,22 @@ def lag_of(ends: Mapping[int, int], heads: Mapping[int, Head]) -> Lag:
 
 def read_status(settings: Settings) -> dict[str, object]:
     with Store(settings) as store, Admin(settings) as admin:
-        summary, topic = store.current.summary(), admin.input_topic()
-        ends = admin.input_ends(topic.partitions) if topic else {}
-        stored = {partition: store.batches(partition) for partition in ends}
-        heads = {partition: batches.head() for partition, batches in stored.items()}
-        published = summary.partition_offsets if summary else {}
+        seen = look_at_input(admin, InputEnds(admin))
+        stored = {partition: store.batches(partition) for partition in seen.ends.written}
+        newest_us = newest_order_us(batches.head() for batches in stored.values())
+        for wait_s in (0, _IN_FLIGHT_S):
+            time.sleep(wait_s)
+            heads = {partition: batches.head() for partition, batches in stored.items()}
+            summary = store.current.summary()
+            if not (stale := why_stale(seen, newest_us, summary, heads)):
+                break
         return {
             "name": settings.name,
             **{field: getattr(summary, field, None) for field in _FROM_SUMMARY},
-            "partitions": len(ends),
-            "lag": lag_of(ends, heads).ingest,
-            "unpublished": sum(max(0, end - published.get(partition, 0)) for partition, end in ends.items()),
+            "stale": stale,
+            "partitions": len(stored),
+            "lag": lag_of(seen.ends.written, heads).ingest,
+            "unpublished": unpublished(seen.ends, summary),
             "rejected": sum(head.refused for head in heads.values()),
             "batches": sum(len(batches.first_offsets()) for batches in stored.values()),
             "batch_bytes": sum(batches.memory_bytes() for batches in stored.values()),

@@ -1,7 +1,7 @@
 """Every setting, with its default and its checks. One name serves as flag, variable, key and keyword."""
 
-from stream_miner.settings.loading import STREAM_DEFAULTS, load
+from stream_miner.settings.loading import DAEMON_DEFAULTS, STREAM_DEFAULTS, load
 from stream_miner.settings.mining import Settings
 from stream_miner.settings.values import Bound, Span, least_fraction
 
-__all__ = ["STREAM_DEFAULTS", "Bound", "Settings", "Span", "least_fraction", "load"]
+__all__ = ["DAEMON_DEFAULTS", "STREAM_DEFAULTS", "Bound", "Settings", "Span", "least_fraction", "load"]

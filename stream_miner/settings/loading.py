@@ -18,6 +18,8 @@ from stream_miner.settings.values import Bound, Span
 
 # Where every window's rules are published, the defaults keep an update small.
 STREAM_DEFAULTS: Mapping[str, object] = {"window": "7d", "max_length": 4, "max_rules": 10_000}
+# Subscribers of the daemon want the present, whereas `replay` and `demo` exist to show the way there.
+DAEMON_DEFAULTS: Mapping[str, object] = {**STREAM_DEFAULTS, "skip_backlog": True}
 
 _FIELDS = {field.name: field for field in msgspec.structs.fields(Settings)}
 # TOML allows no curly quote, odd space or fence outside strings and comments, so no valid file is changed.

@@ -10,7 +10,6 @@ from stream_miner.engine.records import Summary
 from stream_miner.errors import UnavailableError
 from stream_miner.mining.baskets import Baskets, starts_of
 from stream_miner.store.store import Store
-from stream_miner.times import END_OF_TIME
 from stream_miner.windows.batch import Batch
 
 if TYPE_CHECKING:
@@ -39,7 +38,7 @@ def read_window(
     # A window by count spans only its baskets, and what cancels or replaces an order can lie outside.
     by_count = read_for.closed_until is None
     start_us, end_us = (
-        (read_for.held_from_us, END_OF_TIME) if by_count else (read_for.start_us, read_for.end_us)
+        (read_for.held_from_us, read_for.future_from_us) if by_count else (read_for.start_us, read_for.end_us)
     )
     eligible = held.below(read_for.partition_offsets) & (held.times_us >= start_us) & (held.times_us < end_us)
     baskets = read_for.baskets + read_for.too_large

@@ -1,6 +1,7 @@
 """Everything that one miner keeps in Redis, under its name."""
 
 import logging
+from enum import Enum
 from typing import Any, Self
 
 from stream_miner.errors import InputError
@@ -12,6 +13,17 @@ from stream_miner.store.current import Current
 from stream_miner.store.values import pack, unpack
 
 log = logging.getLogger(__name__)
+
+
+class Republish(Enum):
+    """What the next miner is asked to publish again. It is kept in Redis, and so outlives a crash."""
+
+    # Every window, from the input's first basket.
+    ALL = b"1"
+    # The same, once the first of those windows is out.
+    REST = b"rest"
+    # The present window, whichever window was published last.
+    PRESENT = b"present"
 
 
 class Store:
@@ -67,20 +79,24 @@ class Store:
         return bool(self._client.exists(self._key("settings")))
 
     @redis_errors()
-    def reset(self, republish: bool = False) -> int:
+    def reset(self, republish: Republish | None = None) -> int:
         """Forget everything, and give the number of keys. A running daemon notices, and rebuilds."""
         keys = set(self._client.scan_iter(self._key("*"), count=1000))
         if republish:
-            self._client.set(self._key("republish"), 1)
+            self.set_republish(republish)
             keys.discard(self._key("republish").encode())
         if keys:
             self._client.unlink(*keys)
         return len(keys)
 
     @redis_errors()
-    def must_republish(self) -> bool:
-        return bool(self._client.exists(self._key("republish")))
+    def republish(self) -> Republish | None:
+        asked = self._client.get(self._key("republish"))
+        return Republish(asked) if asked else None
 
     @redis_errors()
-    def note_republished(self) -> None:
-        self._client.delete(self._key("republish"))
+    def set_republish(self, republish: Republish | None) -> None:
+        if republish:
+            self._client.set(self._key("republish"), republish.value)
+        else:
+            self._client.delete(self._key("republish"))

@@ -85,7 +85,8 @@ def pack_batch(batch: Batch) -> bytes:
             "times_us": batch.times_us,
             "ids": batch.ids,
             "offsets": batch.offsets,
-            "arrived_us": batch.arrived_us,
+            "arrived_us": batch.written_us,
+            "history_written_us": batch.history_written_us,
             "lost_until_us": batch.lost_until_us,
         }
     )
@@ -104,6 +105,7 @@ def unpack_batch(packed: bytes) -> Batch:
         fields["arrived_us"],
         fields["lost_until_us"],
         _details(fields),
+        fields.get("history_written_us", fields["arrived_us"]),
     )
 
 

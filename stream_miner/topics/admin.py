@@ -130,13 +130,25 @@ class Admin:
     @kafka_errors()
     def input_ends(self, partitions: Iterable[int], committed: bool = True) -> dict[int, int]:
         """The offset that a reader of each partition reaches once it has all that is there."""
-        specs = {
-            TopicPartition(self._settings.input_topic, partition): OffsetSpec.LATEST
-            for partition in partitions
-        }
         isolation = IsolationLevel.READ_COMMITTED if committed else IsolationLevel.READ_UNCOMMITTED
-        ends = self._client.list_partition_offsets(specs, isolation, timeout_ms=TIMEOUT_S * 1000)
-        return {found.partition: end.offset for found, end in ends.items()}
+        return self._input_offsets(partitions, OffsetSpec.LATEST, isolation)
+
+    @kafka_errors()
+    def input_offsets_since(self, partitions: Iterable[int], time_us: int) -> dict[int, int]:
+        """The offset of the first record that was written at this time or later, where there is one."""
+        found = self._input_offsets(partitions, time_us // MILLISECOND_US, IsolationLevel.READ_UNCOMMITTED)
+        return {partition: offset for partition, offset in found.items() if offset >= 0}
+
+    def _input_offsets(self, partitions: Iterable[int], spec: int, isolation: int) -> dict[int, int]:
+        specs = {TopicPartition(self._settings.input_topic, partition): spec for partition in partitions}
+        offsets = self._client.list_partition_offsets(specs, isolation, timeout_ms=TIMEOUT_S * 1000)
+        return {found.partition: each.offset for found, each in offsets.items()}
+
+    @kafka_errors()
+    def output_ids(self) -> dict[str, str | None]:
+        """The id of the rules topic and of the summaries topic. A topic that is made again has a new one."""
+        topics = self._settings.output_topic, self._settings.summaries_topic
+        return {topic: _as_topic(about).id if (about := self._describe(topic)) else None for topic in topics}
 
 
 def _as_topic(described: dict[str, Any]) -> Topic:

@@ -83,7 +83,7 @@ class Api:
             exclude=query.exclude,
             popular=query.popular,
         )
-        version, stale = served.snapshot.summary.version, bool(self._follower.trouble())
+        version, stale = served.snapshot.summary.version, bool(self._stale())
         return _json(schemas.Recommendations(version=version, stale=stale, items=items))
 
     async def rules(self, request: Request) -> Response:
@@ -96,14 +96,14 @@ class Api:
         groups = [part.rules for name, part in parts.items() if query.segment in ("", name)]
         if not groups:
             raise HTTPException(404, f"the window has no segment {query.segment!r}; /status lists them")
-        version, stale = served.snapshot.summary.version, bool(self._follower.trouble())
+        version, stale = served.snapshot.summary.version, bool(self._stale())
         empty = _encode(schemas.Rules(version=version, stale=stale, rules=[]))
         return StreamingResponse(_filled(empty, groups, query), media_type=_JSON)
 
     async def status(self) -> Response:
         """The last update's summary, its segments, the flow of baskets, and any reason to doubt the rules."""
         served, flow = self._follower.served, self._monitor.flow()
-        stale = self._follower.trouble() or self._monitor.not_ready()
+        stale = self._follower.trouble() or self._monitor.not_ready() or self._monitor.stale()
         if not stale and (flow.get("update_age_seconds") or 0) > self._overdue_s:
             stale = "no update has come for a while"
         summary = served.snapshot.summary if served else None
@@ -131,6 +131,9 @@ class Api:
         if "gzip" not in request.headers.get("accept-encoding", ""):
             return Response(await run_in_threadpool(gzip.decompress, served.views[segment]), media_type=_JSON)
         return Response(served.views[segment], headers={"content-encoding": "gzip"}, media_type=_JSON)
+
+    def _stale(self) -> str | None:
+        return self._follower.trouble() or self._monitor.stale()
 
     async def _served(self) -> Served | None:
         """None only if it is known that there is no update yet."""

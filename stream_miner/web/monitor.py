@@ -13,6 +13,9 @@ class Monitor(Protocol):
     def not_ready(self) -> str | None:
         """Why the worker cannot do its job now, or None."""
 
+    def stale(self) -> str | None:
+        """Why the last update is far behind the orders, or None."""
+
     def metrics(self) -> bytes:
         """In Prometheus's text format."""
 

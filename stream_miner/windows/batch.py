@@ -25,10 +25,12 @@ class Batch:
     ids: UInt64s
     offsets: Int64s
     # The Kafka time of the last basket's record: the only order that partitions share.
-    arrived_us: int = NO_TIME
+    written_us: int = NO_TIME
     # Retention deleted unread events of this stretch, and they may be as recent as this.
     lost_until_us: int = NO_TIME
     details: Details = field(default_factory=Details)
+    # The Kafka time of the last record whose event was already old when it was written.
+    history_written_us: int = NO_TIME
 
     @classmethod
     def numbered(
@@ -56,9 +58,10 @@ class Batch:
             np.concatenate([batch.times_us for batch in batches]),
             np.concatenate([batch.ids for batch in batches]),
             np.concatenate([batch.offsets for batch in batches]),
-            max(batch.arrived_us for batch in batches),
+            max(batch.written_us for batch in batches),
             max(batch.lost_until_us for batch in batches),
             Details.concatenate([batch.details for batch in batches if len(batch)]),
+            max(batch.history_written_us for batch in batches),
         )
 
     def __len__(self) -> int:

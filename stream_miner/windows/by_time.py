@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from stream_miner.settings import Settings
 from stream_miner.times import END_OF_TIME, NO_TIME
+from stream_miner.windows.clock import Clock
 from stream_miner.windows.held import HeldEvents
 from stream_miner.windows.schedule import Schedule, Window
 
 
 class TimeSchedule(Schedule):
-    def __init__(self, settings: Settings, held: HeldEvents) -> None:
-        super().__init__(settings, held)
+    def __init__(self, settings: Settings, held: HeldEvents, clock: Clock) -> None:
+        super().__init__(settings, held, clock)
         self._grace_us = settings.grace.size
 
     def _end_after(self, time_us: int) -> int:
@@ -21,11 +22,11 @@ class TimeSchedule(Schedule):
             return self._end_after(self._earliest_us(NO_TIME, END_OF_TIME))
         return self.closed_end_us + self._slide
 
-    def _newest_closed_end(self, clock_us: int) -> int:
-        return self._end_after(clock_us - self._grace_us) - self._slide
+    def _newest_closed_end(self) -> int:
+        return self._end_after(self._clock.now_us - self._grace_us) - self._slide
 
-    def closed(self, clock_us: int) -> Iterator[Window]:
-        newest_end_us = self._newest_closed_end(clock_us)
+    def closed(self) -> Iterator[Window]:
+        newest_end_us = self._newest_closed_end()
         while (end_us := self._next_end()) <= newest_end_us:
             start_us = end_us - self._window
             rows = self._held.between(start_us, end_us)
@@ -40,19 +41,21 @@ class TimeSchedule(Schedule):
                     self._end_after(min(enters_us, leaves_us)) - self._slide, newest_end_us
                 )
 
-    def skip_to_newest(self, clock_us: int) -> None:
-        newest_end_us = self._newest_closed_end(clock_us)
-        if newest_end_us > self._next_end():
-            self.closed_end_us = newest_end_us - self._slide
-            self.floor_us = self.closed_end_us - self._window
+    def skip_to_newest(self) -> bool:
+        newest_end_us = self._newest_closed_end()
+        if newest_end_us <= self._next_end():
+            return False
+        self.closed_end_us = newest_end_us - self._slide
+        self.floor_us = self.closed_end_us - self._window
+        return True
 
-    def provisional(self, clock_us: int) -> Window | None:
+    def provisional(self) -> Window | None:
+        end_us = self._end_after(self._clock.now_us)
         if self.closed_end_us is None:
-            if self._next_end() > self._end_after(clock_us):
+            if self._next_end() > end_us:
                 return None
             self.floor_us = self._next_end() - self._window
             self.closed_end_us = self._next_end() - self._slide
-        end_us = self._end_after(clock_us)
         if end_us <= self.closed_end_us:
             return None
         return Window(self._held.between(self.floor_us, end_us), self.floor_us, end_us, final=False)
@@ -69,7 +72,7 @@ class TimeSchedule(Schedule):
             self.floor_us = floor_us
             self._last_closed.forget()
 
-    def again(self, start_us: int, end_us: int, final: bool) -> Window | None:
+    def again(self, start_us: int, end_us: int, final: bool, future_from_us: int) -> Window | None:
         if start_us < self.floor_us:
             return None
         rows = self._held.between(start_us, end_us)

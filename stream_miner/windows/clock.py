@@ -1,89 +1,195 @@
-"""The stream clock: the event time that every partition has reached. It never goes back."""
+"""The clock: the event time up to which windows may close. It never goes back.
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+1. An event moves the clock only once real time has reached it.
+2. What is unread holds the clock back. The caller notes where the partitions end, and the clock advances
+   to the time that the events had reached then, once those offsets are read.
+3. Once trade is live, the clock follows it. Until then, as in a replay, the slowest partition that still
+   delivers events sets the clock.
+
+Real time is passed in with `tick`, so this module reads no clock. A file has no real time.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from stream_miner.times import DAY_US, NO_TIME
+from stream_miner.mining.baskets import Int64s
+from stream_miner.times import END_OF_TIME, MINUTE_US, NO_TIME, SECOND_US
 from stream_miner.windows.batch import Batch
+from stream_miner.windows.watermark import RUN, Watermark, vouched_us
 
-# A partition's time follows the median of this many events, so two strays among them move nothing.
-_RECENT = 5
-_NONE_RECENT = np.full(_RECENT - 1, NO_TIME)
-# A last event that leaps ahead may be a shop that has reopened. Past this, it takes a median to believe it.
-_LONGEST_CLOSURE_US = 31 * DAY_US
+# An event that is at most this old is live. An older one is history.
+LIVE_WITHIN_US = 5 * MINUTE_US
+# A partition has stopped delivering after this long without an event.
+IDLE_AFTER_US = 2 * SECOND_US
+# A replay may pause for this long before it counts as over.
+_HISTORY_STOPS_AFTER_US = 30 * SECOND_US
+# Trade is live while live events were written in this many different seconds of this last span. History
+# that reaches the present is written in one burst, and so does not count.
+_LIVE_SECONDS, _LIVE_SPAN_US = 5, 15 * MINUTE_US
 
 
+@dataclass
 class _Partition:
-    def __init__(self) -> None:
-        self.time_us = self.newest_us = self.arrived_us = NO_TIME
-        self.recent_us = _NONE_RECENT
-        self._next_offset = 0
+    next_offset: int = 0
+    # The times of its last few events, and how far they have come.
+    last_us: Int64s = field(default_factory=lambda: np.empty(0, np.int64))
+    time_us: int = NO_TIME
+    # When its last event was written, by Kafka's record, and when it reached us.
+    written_us: int = NO_TIME
+    delivered_us: int = NO_TIME
 
-    def observe(self, batch: Batch, stray_us: int) -> None:
-        if batch.first_offset != self._next_offset:
-            # Strays outlive the batches between them, and must not vouch for each other after a restart.
-            self.recent_us = _NONE_RECENT
-        self._next_offset = batch.next_offset
-        if not len(batch):
-            return
-        times_us = np.concatenate([self.recent_us, batch.times_us])
-        # In a partition that is in order, the last median is the highest.
-        in_order = bool((times_us[1:] >= times_us[:-1]).all())
-        runs = sliding_window_view(times_us[-_RECENT:] if in_order else times_us, _RECENT)
-        self.time_us = max(self.time_us, int(np.sort(runs)[:, _RECENT // 2].max()))
-        self.newest_us = int(times_us.max(initial=self.newest_us, where=times_us <= self.time_us + stray_us))
-        self.recent_us, self.arrived_us = times_us[1 - _RECENT :].copy(), batch.arrived_us
+
+class _Note(NamedTuple):
+    """Where the partitions ended at one moment, and how far the events had come by then."""
+
+    real_us: int
+    ends: Mapping[int, int]
+    reached_us: int
+    is_live: bool
 
 
 class Clock:
-    def __init__(self, partitions: Iterable[int], stray_us: int) -> None:
-        """An event more than `stray_us` ahead of what follows it, or of its own arrival, is a stray."""
+    def __init__(self, partitions: Iterable[int], leap_us: int) -> None:
+        """An event that is more than `leap_us` ahead of those around it is an outlier."""
         self.now_us = NO_TIME
-        self._stray_us = stray_us
+        self._real_us = END_OF_TIME
         self._partitions = {partition: _Partition() for partition in partitions}
-
-    def expect(self, partition: int) -> None:
-        """Wait for this partition from now on, unless it is idle."""
-        if partition not in self._partitions:
-            self._partitions[partition] = _Partition()
-
-    def observe(self, batch: Batch) -> None:
-        self._partitions[batch.partition].observe(batch, self._stray_us)
-        self.advance(self.times_us(), idle=())
+        # Both take events from all partitions, so a partition with few events needs no median of its own.
+        self._all, self._live = Watermark(leap_us), Watermark(leap_us)
+        # By partition, the times that real time has yet to reach.
+        self._future_us: dict[int, Int64s] = {}
+        self._live_seconds: list[int] = []
+        self._history_written_us = self._delivered_us = self._woke_us = NO_TIME
+        # The oldest note whose offsets are unread, and the newest one.
+        self._notes: list[_Note] = []
+        self._has_read_a_note = False
+        # How many events have counted so far: those that were neither too late nor in the future.
+        self.events = 0
 
     def times_us(self) -> dict[int, int]:
+        """How far each partition has come."""
         return {number: partition.time_us for number, partition in self._partitions.items()}
 
-    def advance(self, times_us: Mapping[int, int], idle: Collection[int]) -> None:
-        """`times_us` dates from before the idle partitions were seen to have nothing more."""
-        active_us = [times_us.get(number, NO_TIME) for number in self._partitions if number not in idle]
-        self.never_before(min(active_us) if active_us else self._newest_us())
+    @property
+    def future_from_us(self) -> int:
+        """The time of the first event that real time has yet to reach."""
+        return min((int(times_us[0]) for times_us in self._future_us.values()), default=END_OF_TIME)
+
+    @property
+    def delivered_us(self) -> int:
+        """The real time at which the last event that counted came."""
+        return self._delivered_us
+
+    @property
+    def has_caught_up(self) -> bool:
+        """Whether the input has been read to an end, and no partition keeps the clock from the events."""
+        return self._has_read_a_note and self.now_us >= self._all.median_us
+
+    def tick(self, real_us: int) -> None:
+        self._real_us = real_us
+        if self.future_from_us <= real_us:
+            waiting_us, self._future_us = self._future_us, {}
+            for number, times_us in waiting_us.items():
+                self._take(number, times_us, written_us=real_us)
+            self._advance()
+
+    def observe(self, batch: Batch, floor_us: int) -> None:
+        """Events from before `floor_us` are too late for any window, and count for nothing here."""
+        partition = self._partitions.setdefault(batch.partition, _Partition())
+        if batch.first_offset != partition.next_offset:
+            # Redis keeps an outlier's batch after those around it are gone. After a restart, outliers
+            # that were far apart would otherwise look consecutive, and move the median.
+            self._all.break_run()
+            partition.last_us = partition.last_us[:0]
+        partition.next_offset = batch.next_offset
+        times_us = batch.times_us[batch.times_us >= floor_us]
+        if (times_us < self._real_us - LIVE_WITHIN_US).any():
+            written_us = min(batch.history_written_us, self._real_us)
+            self._history_written_us = max(self._history_written_us, written_us)
+        # An event that has waited for real time moves no partition, since older ones may still be unread.
+        if self._take(batch.partition, times_us, min(batch.written_us, self._real_us)):
+            partition.time_us = vouched_us(partition.last_us)
+        self._advance()
+
+    def note(self, ends: Mapping[int, int]) -> None:
+        """Give the partitions' high watermarks, fetched after the last call of `tick` or `observe`."""
+        for number in ends.keys() - self._partitions.keys():
+            self._partitions[number] = _Partition()
+        seconds = self._live_seconds
+        is_live = len(seconds) == _LIVE_SECONDS and seconds[0] * SECOND_US > self._real_us - _LIVE_SPAN_US
+        reached_us = max(self._all.newest_us, self._live.newest_us if is_live else NO_TIME)
+        if self._delivered_us <= self._real_us - IDLE_AFTER_US:
+            reached_us = max(reached_us, self._newest_when_idle(has_ended=False))
+        self._notes[1:] = [_Note(self._real_us, ends, reached_us, is_live)]
+        self._advance()
+
+    def finish(self) -> None:
+        """Nothing more will come, so wait for no partition."""
+        self.never_before(self._newest_when_idle(has_ended=True))
 
     def never_before(self, time_us: int) -> None:
-        self.now_us = max(self.now_us, time_us)
+        self.now_us = max(self.now_us, min(time_us, self._real_us))
 
-    def _newest_us(self) -> int:
-        partitions = self._partitions.values()
-        trusted_us = max((partition.newest_us for partition in partitions), default=NO_TIME)
-        # Of a file, no more can follow.
-        can_go_on = any(partition.arrived_us != NO_TIME for partition in partitions)
-        newest_us = trusted_us
-        for time_us in sorted(self._last_but_strays(trusted_us)):
-            if can_go_on and NO_TIME < newest_us < time_us - self._stray_us - _LONGEST_CLOSURE_US:
-                break
-            newest_us = max(newest_us, time_us)
-        return newest_us
+    def _take(self, number: int, times_us: Int64s, written_us: int) -> bool:
+        """Count the events that real time has reached, hold the others, and say whether any counted."""
+        if (is_future := times_us > self._real_us).any():
+            waiting_us = np.append(self._future_us.get(number, times_us[:0]), times_us[is_future])
+            self._future_us[number], times_us = np.sort(waiting_us, kind="stable"), times_us[~is_future]
+        if not len(times_us):
+            return False
+        self.events += len(times_us)
+        self._all.observe(times_us)
+        if len(live_us := times_us[times_us >= self._real_us - LIVE_WITHIN_US]):
+            self._live.observe(live_us)
+            self._live_seconds = sorted({*self._live_seconds, written_us // SECOND_US})[-_LIVE_SECONDS:]
+        partition = self._partitions[number]
+        partition.last_us = np.append(partition.last_us, times_us[-RUN:])[-RUN:]
+        partition.written_us = written_us
+        # What was in the topic before we first read to its end was delivered when it was written.
+        partition.delivered_us = self._real_us if self._has_read_a_note else written_us
+        if partition.delivered_us >= self._delivered_us + IDLE_AFTER_US:
+            self._woke_us = partition.delivered_us
+        self._delivered_us = max(self._delivered_us, partition.delivered_us)
+        return True
 
-    def _last_but_strays(self, trusted_us: int) -> Iterator[int]:
-        """Medians have yet to vouch for each partition's last few events. What came after them decides."""
-        partitions = self._partitions.values()
-        for partition in partitions:
-            elsewhere_us = [int(p.recent_us[-1]) for p in partitions if p.arrived_us > partition.arrived_us]
-            arrived_us = [partition.arrived_us] if partition.arrived_us != NO_TIME else []
-            recent_us = partition.recent_us.tolist()
-            for place, time_us in enumerate(recent_us):
-                following_us = recent_us[place + 1 :] + elsewhere_us + arrived_us
-                if time_us <= max(trusted_us, min(following_us, default=time_us)) + self._stray_us:
-                    yield time_us
+    def _newest_when_idle(self, has_ended: bool) -> int:
+        """No median covers the last few events, so they are judged here, while nothing follows them."""
+        partitions = [partition for partition in self._partitions.values() if len(partition.last_us)]
+        if not partitions:
+            return NO_TIME
+        last_us = np.concatenate([partition.last_us for partition in partitions])
+        trusted_us = max(self._all.median_us, int(last_us.min()))
+        written_us = max(partition.written_us for partition in partitions)
+        final_us = max(int(each.last_us[-1]) for each in partitions if each.written_us == written_us)
+        # The last thing written may leap ahead because the shop has reopened, or because it is an outlier
+        # and the replay has only paused. Even at the input's end, a live event amid history is suspect.
+        history_has_stopped = self._history_written_us <= self._real_us - _HISTORY_STOPS_AFTER_US
+        if history_has_stopped or (has_ended and final_us < written_us - LIVE_WITHIN_US):
+            trusted_us = max(trusted_us, final_us)
+        return self._all.newest_near(trusted_us, last_us)
+
+    def _advance(self) -> None:
+        # A time that every partition has reached needs no note.
+        self.never_before(min(self._all.median_us, *self.times_us().values()))
+        for note in self._notes:
+            self.never_before(min([note.reached_us, *(each.time_us for each in self._holding_back(note))]))
+        unread = [note for note in self._notes if self._unread(note)]
+        self._has_read_a_note |= len(unread) < len(self._notes)
+        self._notes = unread
+
+    def _unread(self, note: _Note) -> list[_Partition]:
+        partitions = self._partitions
+        return [
+            partitions[number] for number, end in note.ends.items() if partitions[number].next_offset < end
+        ]
+
+    def _holding_back(self, note: _Note) -> list[_Partition]:
+        if note.is_live:
+            return self._unread(note)
+        since_us = note.real_us - IDLE_AFTER_US
+        # When a silent stream wakes, every partition gets a moment to join in.
+        delivering = [p for p in self._partitions.values() if max(p.delivered_us, self._woke_us) > since_us]
+        return self._unread(note) + delivering

@@ -1,12 +1,13 @@
 """The events held in memory, and which of them a window has: one basket per id."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from stream_miner.jit import kernel
-from stream_miner.mining.baskets import Flags, Int32s, Int64s
+from stream_miner.mining.baskets import Flags, Int32s, Int64s, padded
 from stream_miner.mining.column import Column
 from stream_miner.windows.batch import NO_ID, Batch
 from stream_miner.windows.groups import NO_ROW, Groups
@@ -118,6 +119,15 @@ class Remembered:
         size = len(self._rows)
         return not (self._known and np.array_equal(rows[:size], self._rows) and not rows[size:].any())
 
+    def change(self, rows: Flags) -> float:
+        """The rows that would enter, or else those that would leave, as a share of those remembered."""
+        before = padded(self._rows, len(rows))
+        return max(_share(rows > before, before), _share(before > rows, before)) if self._known else math.inf
+
+    def new_share(self, rows: Flags) -> float:
+        """The share of these rows that is not among those remembered."""
+        return _share(rows > padded(self._rows, len(rows)), rows)
+
     def become(self, rows: Flags) -> None:
         self._rows, self._known = rows, True
 
@@ -129,6 +139,10 @@ class Remembered:
         kept = rows[: len(self._rows)]
         self._known = self._known and not (self._rows > kept).any()
         self._rows = self._rows[kept]
+
+
+def _share(some: Flags, whole: Flags) -> float:
+    return int(np.count_nonzero(some)) / max(1, int(np.count_nonzero(whole)))
 
 
 @kernel

@@ -8,8 +8,9 @@ import numpy as np
 
 from stream_miner.mining.baskets import Flags
 from stream_miner.settings import Settings
-from stream_miner.times import NO_TIME
+from stream_miner.times import END_OF_TIME, NO_TIME
 from stream_miner.windows.batch import Batch
+from stream_miner.windows.clock import Clock
 from stream_miner.windows.held import HeldEvents, Remembered
 
 
@@ -18,14 +19,16 @@ class Window(NamedTuple):
     start_us: int
     end_us: int
     final: bool
+    # A window by count leaves out the events from this time on, which real time had yet to reach.
+    future_from_us: int = END_OF_TIME
 
 
 class Schedule(ABC):
-    """Says which window is due. The clock is passed in."""
+    """Says which window is due by the clock."""
 
-    def __init__(self, settings: Settings, held: HeldEvents) -> None:
+    def __init__(self, settings: Settings, held: HeldEvents, clock: Clock) -> None:
         self._window, self._slide = settings.window.size, settings.slide.size
-        self._held = held
+        self._held, self._clock = held, clock
         self._last_closed = Remembered()
         # No window to come has an event from before this time.
         self.floor_us = NO_TIME
@@ -59,15 +62,15 @@ class Schedule(ABC):
         return int(np.min(times_us, initial=otherwise_us, where=times_us >= since_us))
 
     @abstractmethod
-    def closed(self, clock_us: int) -> Iterator[Window]:
+    def closed(self) -> Iterator[Window]:
         """Each window that has closed since the last call, if its baskets differ from the one before."""
 
     @abstractmethod
-    def skip_to_newest(self, clock_us: int) -> None:
-        """Pass over all closed windows but the newest."""
+    def skip_to_newest(self) -> bool:
+        """Pass over all closed windows but the newest, and say whether there were any."""
 
     @abstractmethod
-    def provisional(self, clock_us: int) -> Window | None:
+    def provisional(self) -> Window | None:
         """A window that covers everything up to the clock, once all closed ones are out."""
 
     @abstractmethod
@@ -79,5 +82,5 @@ class Schedule(ABC):
         """Before any batch: events before this time are gone, so give no window that could have one."""
 
     @abstractmethod
-    def again(self, start_us: int, end_us: int, final: bool) -> Window | None:
+    def again(self, start_us: int, end_us: int, final: bool, future_from_us: int) -> Window | None:
         """The published window once more, when the batches below its offsets are in, if it is still whole."""

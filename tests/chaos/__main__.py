@@ -19,7 +19,7 @@ PARTS = ("faults", "safeguards", "soak", "takeover")
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
-@click.option("--seed", "seeds", type=int, multiple=True, default=range(6), help="Repeat for several.")
+@click.option("--seed", "seeds", type=int, multiple=True, default=range(8), help="Repeat for several.")
 @click.option("--faults", default=len(FAULTS), help="How many each seed draws.")
 @click.option("--fault", "names", type=click.Choice(FAULTS), multiple=True, help="These, in place of a draw.")
 def main(parts, seeds, faults, names):

@@ -7,17 +7,20 @@ from msgspec import to_builtins
 from tests import audit, oracle
 from tests.chaos import features
 from tests.chaos.run import THRESHOLDS
+from tests.chaos.traffic import LiveTraffic
 from tests.deployment import START, Probes, json_lines, stream_miner
 
 
 def check_everything(run):
     """Ends the traffic, and gives the number of updates that were audited."""
     run.traffic.close()
-    _wait_for_the_last_basket(run, run.archive.events())
+    _wait_for_the_last_basket(run)
     # First, so that the audit covers the update that the listeners end with.
     _check_listeners(run)
     summaries = check_updates(run)
-    _check_no_window_is_missing(run, summaries)
+    assert summaries[-1]["complete"]
+    is_live = isinstance(run.traffic, LiveTraffic)
+    (_check_no_live_order_was_too_late if is_live else _check_no_window_is_missing)(run, summaries)
     _check_rejections(run)
     run.workers.check_alive()
     run.workers.check_no_traceback()
@@ -48,20 +51,39 @@ def _survivors(run, events, version):
     return [event for event in events if losses[-1].spares(*event[:3])]
 
 
-def _wait_for_the_last_basket(run, events):
-    newest_us = max(time_us for time_us, *_ in events)
+def _wait_for_the_last_basket(run):
+    newest_us = (START + run.traffic.last_second) * 10**6
     run.service.wait_until(
         lambda: (
-            run.summaries.reach(run.traffic.ends)
-            and audit.microseconds(run.summaries.last()["window_end"]) > newest_us
+            run.summaries.reach(run.traffic.last_ends)
+            and audit.microseconds(run.summaries.last()["window_end"]) >= newest_us
         )
     )
+
+
+def _check_no_live_order_was_too_late(run, summaries):
+    """Each that was not lost is in some window, and the last window ends where the trade did."""
+    windows = [
+        (
+            audit.microseconds(each["window_start"]),
+            audit.microseconds(each["window_end"]),
+            *each["offsets"].values(),
+        )
+        for each in summaries
+    ]
+    assert abs(windows[-1][1] / 10**6 - START - run.traffic.last_second) < 5
+    orders = [event[:3] for event in run.archive.events() if event[4] == {"live"}]
+    assert orders
+    for time_us, partition, offset in orders:
+        assert any(offset in loss.offsets[partition] for loss in run.archive.losses) or any(
+            start_us <= time_us < end_us and offset < offsets[str(partition)]
+            for start_us, end_us, offsets in windows
+        ), (time_us, partition, offset)
 
 
 def _check_no_window_is_missing(run, summaries):
     """With each window's count audited, no basket can then have been lost between two of them."""
     settings = run.shop.settings
-    assert summaries[-1]["complete"]
     if isinstance(settings["slide"], str) and not settings["skip_backlog"]:
         closed = {audit.microseconds(each["window_end"]): each for each in summaries if each["final"]}
         # Earlier windows hold only stray late events.

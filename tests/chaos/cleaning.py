@@ -10,8 +10,7 @@ from stream_miner.store.store import Store
 from tests import audit
 from tests.chaos.archive import Loss
 from tests.chaos.listeners import first_update
-from tests.chaos.service import NEVER_MS
-from tests.chaos.traffic import PARTITIONS, Traffic
+from tests.chaos.service import NEVER_MS, create_input
 from tests.deployment import START
 from tests.servers import wait_until
 
@@ -97,10 +96,10 @@ def input_made_again(run):
     shop.admin.delete_topics([shop.input])[shop.input].result(60)
     # A worker may be first to create it.
     with suppress(KafkaException):
-        shop.create(shop.input, len(PARTITIONS))
+        create_input(shop)
     run.archive.forget_input(last)
     next_second = audit.microseconds(last["window_end"]) // 10**6 - START
-    with closing(Traffic(shop, run.seed + 1, next_second)) as run.traffic:
+    with closing(type(run.traffic)(shop, run.seed + 1, next_second)) as run.traffic:
         run.traffic.malformed |= malformed
         run.service.wait_until(lambda: run.summaries.last()["input_topic_id"] != last["input_topic_id"])
         run.service.wait_until(lambda: run.summaries.last()["complete"])

@@ -11,14 +11,15 @@ from tests.chaos.archive import Archive
 from tests.chaos.faults import FAULTS
 from tests.chaos.listeners import Subscriber, UncommittedRules
 from tests.chaos.service import own_service
-from tests.chaos.traffic import Traffic
+from tests.chaos.traffic import LiveTraffic, Traffic
 
 log = logging.getLogger(__name__)
 
 THRESHOLDS = {"min_count": 4, "min_support": 0.02}
 _BY_TIME = {"window": "60s", "slide": "4s", "grace": "1s"}
 _BY_COUNT = {"window": 400, "slide": 30}
-# Four seeds in a row take one each, and every other four have the features on.
+# Four seeds in a row take one each, and of every eight, the fifth and sixth have the features on.
+# The last two trade in real time, and publish every window so that an order that is in none shows.
 _WINDOWS = [window | {"skip_backlog": skip} for skip in (False, True) for window in (_BY_TIME, _BY_COUNT)]
 
 
@@ -59,15 +60,19 @@ class Run:
 @contextmanager
 def start_run(seed, without="", with_sentinel=False):
     settings = _WINDOWS[seed % len(_WINDOWS)] | THRESHOLDS
+    is_live = seed % 8 >= 6
+    if is_live:
+        settings["skip_backlog"] = False
     with own_service(settings, without, with_sentinel) as service, ExitStack() as cleanup:
         shop = service.shop
-        if seed // len(_WINDOWS) % 2:
+        if seed // len(_WINDOWS) % 2 and not is_live:
             features.switch_on(shop)
         service.workers.start()
         service.workers.start()
+        trade = LiveTraffic if is_live else Traffic
         traffic, subscriber, uncommitted = (
             cleanup.enter_context(closing(thread))
-            for thread in (Traffic(shop, seed), Subscriber(shop), UncommittedRules(shop))
+            for thread in (trade(shop, seed), Subscriber(shop), UncommittedRules(shop))
         )
         run = Run(seed, service, traffic, subscriber, uncommitted)
         run.wait_for_fresh_update()

@@ -29,6 +29,11 @@ class Service(NamedTuple):
         wait_until(lambda: self.workers.check_alive() or condition(), timeout_s)
 
 
+def create_input(shop):
+    """As on Kafka 3, records may be dated in the future."""
+    shop.create(shop.input, len(PARTITIONS), message_timestamp_after_max_ms=NEVER_MS)
+
+
 @contextmanager
 def own_service(settings, without="", with_sentinel=False):
     """After a failure the folder stays, with the logs and the servers' data."""
@@ -41,7 +46,7 @@ def own_service(settings, without="", with_sentinel=False):
             shop.settings |= settings
             if sentinel := cleanup.enter_context(closing(Sentinel(stack))) if with_sentinel else None:
                 shop.settings["redis"] = sentinel.url
-            shop.create(shop.input, len(PARTITIONS))
+            create_input(shop)
             # The audit needs every update, so compaction waits for a fault to allow it.
             thorough = {"delete_retention_ms": 1, "min_cleanable_dirty_ratio": 0}
             for topic in (shop.output, f"{shop.output}.windows"):

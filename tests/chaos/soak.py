@@ -15,7 +15,8 @@ _ALLOWED_GROWTH_MB = {"daemon": 8, "Redis": 0.5}
 
 def soak():
     random, sizes = Random(0), []
-    with own_service({"window": "5s", "slide": "1s", "grace": "0s", "min_count": 10}) as service:
+    settings = {"window": "5s", "slide": "1s", "grace": "0s", "min_count": 10, "skip_backlog": False}
+    with own_service(settings) as service:
         pid = service.workers.start()
         for number in range(_ROUNDS):
             seconds = range(number * _WINDOWS_A_ROUND, (number + 1) * _WINDOWS_A_ROUND)

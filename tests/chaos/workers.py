@@ -19,12 +19,10 @@ class Workers:
         self.running = {}
 
     def start(self):
-        # A switch takes no value.
-        flags = [flag.removesuffix("=True") for flag in self._shop.flags() if not flag.endswith("=False")]
         log = self._shop.folder / f"worker-{len(self._logs):03}.log"
         with log.open("wb") as file:
             process = subprocess.Popen(
-                [sys.executable, "-m", "tests.chaos.launcher", "run", *flags],
+                [sys.executable, "-m", "tests.chaos.launcher", "run", *self._shop.flags()],
                 stdin=subprocess.PIPE,
                 stdout=file,
                 stderr=file,

@@ -11,10 +11,14 @@ from stream_miner.mining.baskets import Baskets
 from stream_miner.mining.results import NamedRules
 from stream_miner.settings import load
 from stream_miner.store.values import pack_batch, pack_counts, unpack_batch, unpack_counts
+from stream_miner.times import NO_TIME
 from stream_miner.windows.batch import Batch, hash_ids
 from stream_miner.windows.details import Details
 
 SECOND = 1_000_000
+DAY = 86_400
+# Where real time starts. Events at small times are history.
+TODAY = 3650 * DAY
 
 
 class Stream:
@@ -31,13 +35,21 @@ class Stream:
         self.segments, self.catalogue = {}, catalogue
         self.on_update = lambda summary: None
         self._batches, self._offsets, self._counts = [], defaultdict(int), None
+        self.now, self._blocked = TODAY, {}
         self._start(None)
 
     def _start(self, takeover):
         self.engine = Engine(self.settings, self.partitions, takeover, self.catalogue)
+        self._tick(0)
 
-    def send(self, *events, partition=0, behind=False, details=None, arrived=10**10):
+    def _tick(self, seconds):
+        self.now += seconds
+        self.engine.clock.tick(round(self.now * SECOND))
+
+    def send(self, *events, partition=0, behind=False, details=None, written=None):
         """Each event is (time, items) or (time, items, id). Gives the summaries that follow."""
+        self._tick(0.001)
+        written_us = round((self.now if written is None else written) * SECOND)
         first = self._offsets[partition]
         self._offsets[partition] += len(events)
         events = [
@@ -52,22 +64,52 @@ class Stream:
             first,
             first + len(events),
             *columns,
-            arrived_us=arrived * SECOND + len(self.events),
+            written_us=written_us,
+            history_written_us=written_us if min(times) < written_us - 300 * SECOND else NO_TIME,
             details=details or Details(),
         )
+        if partition in self._blocked:
+            self._blocked[partition].append(batch)
+        else:
+            self._read(batch)
+        return self._publish_closed(behind)
+
+    def _read(self, batch):
         self._batches.append(pack_batch(batch))
         self.engine.add(batch)
-        return self._publish(self.engine.closed_updates(behind))
 
-    def idle(self, *partitions):
-        self.engine.clock.advance(self.engine.clock.times_us(), partitions or self.partitions)
-        return self._publish(self.engine.closed_updates())
+    def block(self, partition):
+        """As an open transaction does: what is sent there from now on cannot be read yet."""
+        self._blocked.setdefault(partition, [])
 
-    def quiet(self):
-        return self._publish(filter(None, [self.engine.provisional_update()]))
+    def unblock(self, partition):
+        for batch in self._blocked.pop(partition, ()):
+            self._read(batch)
+
+    def wait(self, seconds):
+        """Real time passes, and the daemon looks where the partitions end."""
+        self._tick(seconds)
+        self.engine.clock.note({partition: self._offsets[partition] for partition in self.partitions})
+        return self._publish_closed()
+
+    def idle(self):
+        return self.wait(3)
+
+    def quiet(self, least_change=0):
+        return self._publish(filter(None, [self.engine.provisional_update(least_change)]))
+
+    def pause(self, seconds=3):
+        return self.wait(seconds) + self.quiet()
 
     def finish(self):
-        return self.idle() + self.quiet()
+        """As `--until-idle` does at the input's end."""
+        self.engine.clock.finish()
+        return self._publish_closed() + self.quiet()
+
+    def _publish_closed(self, behind=False):
+        if self.settings.skip_backlog:
+            self.engine.skip_to_newest()
+        return [] if self.settings.skip_backlog and behind else self._publish(self.engine.closed_updates())
 
     def restart(self, with_counts=True):
         """A new engine takes over from the last summary and the batches that trimming would have left."""
@@ -89,7 +131,7 @@ class Stream:
         for batch in batches:
             if batch.next_offset > offsets[batch.partition]:
                 self.engine.add(batch.between(offsets[batch.partition], 2**40))
-        self._publish(self.engine.closed_updates())
+        self._publish_closed()
         return resumed
 
     def _publish(self, updates):
@@ -107,6 +149,10 @@ class Stream:
             self.summaries.append(summary)
             self.on_update(summary)
         return self.summaries[before:]
+
+
+def at(*times, items="ab"):
+    return [(time, items) for time in times]
 
 
 def windows(summaries):

@@ -47,7 +47,7 @@ def check(stream, summary):
 
 @pytest.mark.parametrize("seed", range(60))
 def test_every_update_is_exact(seed):
-    """With drift, late events, strays, replaced baskets, silences and restarts."""
+    """With drift, late events, outliers, replaced baskets, silences and restarts."""
     chance = random.Random(seed)
     stream = Stream(partitions=chance.randint(1, 3), **random_settings(chance))
     stream.on_update = lambda summary: check(stream, summary)
@@ -62,8 +62,7 @@ def test_every_update_is_exact(seed):
             )
         stream.send(*events, partition=chance.choice(stream.partitions), behind=chance.random() < 0.5)
         if chance.random() < 0.15:
-            stream.idle(chance.choice(stream.partitions[1:] or [7]))
-            stream.quiet()
+            stream.pause(chance.choice([0.5, 3]))
         if stream.summaries and chance.random() < 0.08:
             stream.restart(with_counts=chance.random() < 0.7)
     stream.send(*[(now, "")] * 3)
@@ -84,7 +83,7 @@ def test_exactly_the_windows_that_differ_are_published(seed):
     stream = Stream(window=f"{window}s", slide=f"{slide}s")
     for time in times:
         stream.send((time, "ab"))
-    stream.idle()
+    stream.wait(60)
     held = [
         (end, [t for t in times if end - window <= t < end]) for end in range(0, int(times[-1]) + 1, slide)
     ]

@@ -6,14 +6,9 @@ from stream_miner.engine.engine import Engine, Takeover
 from stream_miner.engine.records import RuleKey
 from stream_miner.engine.written import WrittenRules
 from stream_miner.mining.results import NamedRules
-from tests.engine.stream import SECOND, Stream, windows
+from stream_miner.times import parse_time
+from tests.engine.stream import DAY, SECOND, Stream, at, windows
 from tests.oracle import as_integers, baskets_of, rules
-
-DAY = 86_400
-
-
-def at(*times, items="ab"):
-    return [(time, items) for time in times]
 
 
 def test_sliding_windows_from_the_first_basket_on():
@@ -28,7 +23,7 @@ def test_sliding_windows_from_the_first_basket_on():
 def test_tumbling_windows_and_an_empty_one_that_retracts():
     stream = Stream(window="10s", slide="10s")
     stream.send(*at(1, 2, 11, 45))
-    stream.idle()
+    stream.wait(60)
     assert windows(stream.summaries) == [(0, 10, 2), (10, 20, 1), (20, 30, 0)]
     assert (stream.summaries[-1].removed, stream.rules) == (2, {})
 
@@ -56,15 +51,6 @@ def test_a_late_event_joins_while_inside_and_is_counted_when_not():
     assert (windows([summary]), summary.too_late) == ([(20, 50, 5)], 1)
 
 
-def test_the_slowest_partition_holds_the_clock_until_it_is_idle():
-    stream = Stream(partitions=3, window="1d", slide="1d")
-    assert stream.send(*at(*range(0, 90 * DAY, 3600)), partition=0) == []
-    assert stream.send(*at(*range(1, 90 * DAY, 3600)), partition=1) == []
-    assert stream.quiet() == []
-    closed = stream.idle(2)
-    assert [(summary.baskets, summary.too_late) for summary in closed] == [(48, 0)] * 89
-
-
 def test_a_restart_waits_for_every_partition():
     stream = Stream(partitions=2, window="20s", slide="10s")
     stream.send(*at(*range(0, 400, 5)), partition=0)
@@ -73,60 +59,6 @@ def test_a_restart_waits_for_every_partition():
     stream.send(*at(*range(50, 400)), partition=1)
     # Partition 0's median is at 385, so the windows end at 20, 30, ... 380.
     assert [(summary.baskets, summary.too_late) for summary in stream.summaries[1:]] == [(24, 0)] * 37
-
-
-def test_a_stray_moves_nothing_even_when_all_are_idle():
-    today = 3650 * DAY
-    for events in (at(1, 2, today, 3, 4, 15), at(today, 1, 2, 3, 4, 15), at(1, 2, 3, 4, today, today, 15)):
-        stream = Stream(window="10s", slide="10s")
-        stream.send(*events)
-        stream.finish()
-        assert windows(stream.summaries) == [(0, 10, 4), (0, 20, 5, "?")]
-
-
-def test_a_stray_that_ends_its_partition_is_judged_by_the_others():
-    stream = Stream(partitions=2, window="10s", slide="10s")
-    stream.send(*at(1, 2, 3, 3650 * DAY), partition=0)
-    stream.send(*at(4), partition=1)
-    assert windows(stream.finish()) == [(0, 10, 4, "?")]
-
-
-def test_strays_that_outlive_their_neighbours_move_nothing_after_a_restart():
-    stream = Stream(window="40s", slide="20s")
-    for second in range(0, 261, 5):
-        stream.send(*at(second))
-        if second in (20, 60, 100):
-            stream.send(*at(10**8))
-    stream.idle()
-    stream.restart()
-    stream.finish()
-    assert windows(stream.summaries[-2:]) == [(220, 260, 8), (220, 280, 9, "?")]
-
-
-def test_a_lone_stray_from_the_future_moves_nothing_however_long_the_silence():
-    stream = Stream(window="10s", slide="10s")
-    stream.send(*at(1, 2, 3, 3000), arrived=4)
-    assert windows(stream.finish()) == [(0, 10, 3, "?")]
-    stream.send(*at(8, 15), arrived=15)
-    assert windows(stream.finish()) == [(0, 10, 4), (0, 20, 5, "?")]
-
-
-def test_strays_that_a_pause_follows_in_a_replay_move_nothing():
-    for strays in (at(3650 * DAY), at(40 * DAY, 40 * DAY)):
-        stream = Stream(window="10s", slide="10s")
-        stream.send(*at(1, 2, 3, 4), *strays)
-        assert windows(stream.finish()) == [(0, 10, 4, "?")]
-        stream.send(*at(5, 6, 15))
-        stream.finish()
-        assert windows(stream.summaries[1:]) == [(0, 10, 6), (0, 20, 7, "?")]
-
-
-def test_a_third_event_confirms_a_leap_of_years():
-    stream, today = Stream(window="10s", slide="10s"), 3650 * DAY
-    stream.send(*at(1, 2, 3, 4, today, today))
-    stream.finish()
-    assert windows(stream.send(*at(today))) == [(0, 10, 4), (10, 20, 0)]
-    assert windows(stream.finish()) == [(10, today + 10, 3, "?")]
 
 
 def test_a_rebuild_of_a_window_by_count_with_cancellations_holds_two_windows():
@@ -149,12 +81,6 @@ def test_counts_that_were_saved_under_other_constraints_are_not_trusted():
     stream.send(*enumerate(baskets[36:42], 36))
     stream.finish()
     assert as_integers(stream.rules.values()) == rules([{*each} - {"c"} for each in baskets[6:42]], 1, 0.1)
-
-
-def test_a_lone_event_after_a_long_silence_is_no_stray():
-    stream = Stream(window="10s", slide="10s")
-    stream.send(*at(1, 2, 3, 4, 5, 1000))
-    assert windows(stream.finish()) == [(0, 10, 5), (10, 20, 0), (10, 1010, 1, "?")]
 
 
 def test_provisional_updates_keep_the_start_and_silence_expires_nothing():
@@ -251,3 +177,22 @@ def test_a_restart_takes_the_saved_counts_and_publishes_nothing():
     assert [done.uncounted for done in stream.restart().result.passes[2:]] == [0, 0]
     assert [done.uncounted for done in stream.restart(with_counts=False).result.passes[2:]] == [7, 2]
     assert (stream.finish(), as_integers(stream.rules.values())) == ([], before)
+
+
+def test_a_provisional_update_waits_for_the_share_of_change_that_is_asked():
+    stream = Stream(window="1d", slide="1d")
+    stream.send(*at(*range(300)))
+    stream.pause()
+    for expected in ([], [], [303]):
+        stream.send(*at(400))
+        assert [summary.baskets for summary in stream.quiet(least_change=0.01)] == expected
+
+
+def test_since_begins_again_after_many_windows_are_skipped_and_not_after_two():
+    stream = Stream(window="100s", slide="1s", skip_backlog=True)
+    since = []
+    for first, end in [(0, 200), (200, 203), (203, 10_000), (10_000, 10_001)]:
+        stream.send(*at(*range(first, end)), behind=True)
+        stream.idle()
+        since.append({parse_time(rule.since) // SECOND for rule in stream.rules.values()})
+    assert since == [{199}, {199}, {9_999}, {9_999}]

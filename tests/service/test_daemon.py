@@ -16,7 +16,7 @@ from tests.deployment import START, event
 from tests.servers import wait_until
 
 DAY = 86_400
-SMALL = {"window": "60s", "slide": "20s", "grace": "0s", "min_count": 2}
+SMALL = {"window": "60s", "slide": "20s", "grace": "0s", "min_count": 2, "skip_backlog": False}
 
 
 def random_events(seed, size, first_second=0):
@@ -254,7 +254,7 @@ def test_msgpack_events_in_every_compression_and_only_committed_ones(shop):
 
 def test_three_idle_partitions_then_months_of_which_one_arrives_first(shop):
     shop.create(shop.input, 3)
-    daemon = shop.start(window="7d", slide="7d", min_count=2)
+    daemon = shop.start(window="7d", slide="7d", min_count=2, skip_backlog=False)
     shop.send([event(0, "ab")])
     shop.wait_for_offsets(1)
     months = [event(hour * 3600, "ab") for hour in range(1, 90 * 24)]
@@ -271,7 +271,7 @@ def test_an_event_with_no_time_does_not_harm_a_replay_of_old_ones(shop):
     shop.create(shop.input)
     events = [event(hour * 3600, "ab") for hour in range(96)]
     shop.send([*events[:30], ["x", "y"], *events[30:]])
-    shop.run_until_idle(window="1d", slide="1d")
+    shop.run_until_idle(window="1d", slide="1d", skip_backlog=False)
     assert [(summary["baskets"], summary["too_late"]) for summary in shop.audit()] == [(24, 0)] * 3 + [
         (48, 0)
     ]
@@ -322,18 +322,18 @@ def test_reset_asks_first_and_can_republish(shop):
     shop.command("reset", input="y\n")
     assert shop.redis_keys() == []
     shop.command("reset", "--yes", "--republish")
-    shop.run_until_idle()
+    shop.run_until_idle(skip_backlog=True)
     assert [summary["window_end"] for summary in shop.audit()] == [
         summary["window_end"] for summary in first
     ] * 2
 
 
-def test_skip_backlog_publishes_the_newest_window_and_leaves_little_in_redis(shop):
+def test_by_default_a_backlog_gives_the_newest_window_and_leaves_little_in_redis(shop):
     shop.create(shop.input, 3)
     shop.send(
         [event(second, [f"item-{second // 1000}", "bag"]) for second in range(150_000)], partitions=(0, 1, 2)
     )
-    shop.command("run", "--until-idle", "--skip-backlog", window="1h", slide="1m")
+    shop.command("run", "--until-idle", window="1h", slide="1m")
     assert [(summary["final"], summary["baskets"]) for summary in shop.audit()] == [
         (True, 3600),
         (False, 3660),

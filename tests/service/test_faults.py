@@ -5,11 +5,7 @@ import os
 import signal
 import subprocess
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from threading import Event
-from types import SimpleNamespace
 
 import kafka
 import pytest
@@ -19,10 +15,7 @@ from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from stream_miner import subscribe
 from stream_miner.errors import InputError
 from stream_miner.local.stack import Stack
-from stream_miner.service import intake
-from stream_miner.service.board import Board
-from stream_miner.service.miner import mine
-from stream_miner.settings import STREAM_DEFAULTS, load
+from stream_miner.settings import load
 from stream_miner.topics.admin import Admin
 from stream_miner.topics.election import Election
 from tests import audit, oracle
@@ -218,7 +211,7 @@ def test_input_that_retention_deleted_is_reported(shop):
 def test_a_window_by_count_that_retention_cut_short_is_published_as_incomplete(shop):
     shop.create(shop.input)
     shop.send([event(second, "ab") for second in range(100)])
-    shop.run_until_idle(window=100, slide=50)
+    shop.run_until_idle(window=100, slide=50, skip_backlog=False)
     (deleted,) = shop.admin.delete_records([TopicPartition(shop.input, 0, 90)]).values()
     deleted.result()
     shop.command("reset", "--yes")
@@ -286,34 +279,6 @@ def test_a_rollback_of_redis_that_no_event_follows_is_made_good(shop):
     publish("bc", 15)
     assert shop.audit()[-1]["baskets"] == 15
     shop.stop(daemon)
-
-
-def test_when_a_silent_stream_wakes_every_partition_has_time_to_join_in(shop, monkeypatch):
-    # Only a jump of this clock makes a partition idle, however slowly the test runs.
-    jump_s = 0
-    monkeypatch.setattr(intake, "IDLE_AFTER_S", 1000)
-    monkeypatch.setattr(intake, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + jump_s))
-    shop.create(shop.input, 2)
-    shop.settings |= {"window": "20s", "slide": "10s", "grace": "0s", "min_count": 1}
-    shop.start("run", "--role=ingest")
-    stop = Event()
-    with ThreadPoolExecutor(1) as thread:
-        miner = thread.submit(mine, load(shop.settings, STREAM_DEFAULTS), Board("mine"), stop, False)
-        try:
-            shop.send([event(1, "ab")] * 10 + [event(11, "ab")], partitions=(0, 1))
-            shop.wait_for_offsets(11)
-            jump_s = 2000
-            # This window closes only once both partitions are idle.
-            shop.wait_for_summary(lambda summary: summary["final"])
-            shop.send([event(12, "ab")] + [event(100, "cd")] * 5, partitions=(0,))
-            shop.wait_for_offsets(17)
-            shop.send([event(13, "ef")] * 5 + [event(100, "cd")] * 5, partitions=(1,))
-            shop.wait_for_offsets(27)
-        finally:
-            stop.set()
-        miner.result()
-    closed = {summary["window_end"]: summary["baskets"] for summary in shop.audit() if summary["final"]}
-    assert closed["2020-01-01T00:00:20Z"] == 17
 
 
 def test_workers_that_disagree_are_refused(shop):

@@ -78,6 +78,17 @@ def test_a_new_rules_topic_gets_every_rule_and_subscribers_go_on(shop):
     shop.stop(daemon)
 
 
+def test_a_rules_topic_that_is_deleted_while_the_stream_is_quiet_is_made_again_and_filled(shop):
+    shop.create(shop.input)
+    shop.send([event(1, "ab")] * 5)
+    daemon = shop.start()
+    version = shop.wait_for_offsets(5)["version"]
+    shop.admin.delete_topics([shop.output])[shop.output].result()
+    shop.wait_for_summary(lambda summary: summary["version"] > version)
+    assert shop.current_rules() == oracle.rules(["ab"] * 5, 5, 0.1)
+    shop.stop(daemon)
+
+
 def test_a_subscriber_follows_new_output_topics_that_are_shorter_than_the_old(shop):
     shop.create(shop.input)
     shop.send([event(1, "abc")] * 5)

@@ -25,7 +25,7 @@ from tests.servers import wait_until
 class Worker:
     """What the server is told of its worker."""
 
-    dead = unready = None
+    dead = unready = behind = None
     age_s = 3
 
     def not_alive(self):
@@ -33,6 +33,9 @@ class Worker:
 
     def not_ready(self):
         return self.unready
+
+    def stale(self):
+        return self.behind
 
     def metrics(self):
         return b"up 1\n"

@@ -107,6 +107,14 @@ def test_updates_begin_with_the_current_one_and_end_when_the_server_stops(site):
         assert rest.result(30) == []
 
 
+def test_a_window_that_is_far_behind_the_orders_is_served_as_stale(site):
+    site.publish([["a", "b"]] * 2)
+    assert "stale" not in site.json("rules")
+    site.worker.behind = "the window is far behind the newest orders"
+    assert site.json("status")["stale"] == site.worker.behind
+    assert site.json("rules")["stale"] is site.json("recommend", item="a")["stale"] is True
+
+
 def test_without_redis_the_last_update_is_served_as_stale(own_redis, start_site):
     site = start_site(f"redis://127.0.0.1:{own_redis.port}")
     site.publish(BASKETS)
