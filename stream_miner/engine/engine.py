@@ -67,7 +67,9 @@ class Engine:
         self.too_late = self._too_late_reported = 0
         self._schedule.lost_until_us = takeover.lost_until_us
         if last := takeover.summary:
-            self._schedule.start_after(self._start_us_of(last), last.closed_until_us, last.baskets)
+            self._schedule.start_after(
+                self._start_us_of(last), last.closed_until_us, last.baskets + last.too_large
+            )
             if last.window == str(settings.window):
                 self._schedule.start_from_floor(last.held_from_us)
         self._schedule.start_from_floor(takeover.floor_us)
