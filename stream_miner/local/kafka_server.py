@@ -43,14 +43,15 @@ class KafkaServer(Server):
     def __init__(self, folder: Path, port: int, controller_port: int) -> None:
         super().__init__(folder, port)
         self._controller_port = controller_port
+        # Used only when the folder is new. Nodes that share an id can form one cluster.
+        self.cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
 
     def prepare(self) -> list[str]:
         java = [str(programs.java()), *_JVM_OPTIONS, "-cp", str(kafka_jars() / "*")]
         properties = "".join(f"{name}={value}\n" for name, value in self.properties().items())
         (self.folder / "server.properties").write_text(properties)
         if not (self.folder / "data" / "meta.properties").exists():
-            cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-            arguments = ["format", f"--cluster-id={cluster_id}", "--config=server.properties"]
+            arguments = ["format", f"--cluster-id={self.cluster_id}", "--config=server.properties"]
             self.run_to_end([*java, "-XX:TieredStopAtLevel=1", "kafka.tools.StorageTool", *arguments])
         return [*java, "kafka.Kafka", "server.properties"]
 

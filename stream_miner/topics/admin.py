@@ -23,6 +23,7 @@ MAX_REJECTED_BYTES = 16 * 2**20
 _COMPACTED = {"cleanup.policy": "compact", "segment.ms": "600000", "segment.bytes": str(32 * 2**20)}
 # How long records escape compaction, so that a subscriber this far behind still sees every update.
 _RULES_HISTORY_MS, _SUMMARIES_HISTORY_MS = 600_000, DAY_US // MILLISECOND_US
+_DEFAULT_REPLICAS = 3
 _NEVER_CREATED = (
     kafka.InvalidConfigurationError,
     kafka.InvalidTopicError,
@@ -92,24 +93,46 @@ class Admin:
             if allowed and "DESCRIBE_CONFIGS" not in allowed:
                 raise InputError(f"Kafka refused access: this user needs DescribeConfigs on topic {topic}")
             raise UnavailableError(f"Kafka did not give the settings of topic {topic}")
+        self._check_replicas(topic, min(len(each["replica_nodes"]) for each in about["partitions"]))
         return _as_topic(about), {name: config["value"] for name, config in found.items()}
 
+    def _check_replicas(self, topic: str, replicas: int) -> None:
+        """Only warns, since adding replicas copies data between brokers and needs an operator's rights."""
+        chosen = self._settings.replication_factor
+        wanted = chosen or min(_DEFAULT_REPLICAS, len(self._client.describe_cluster()["brokers"]))
+        if replicas < wanted:
+            _warn_once(
+                f"topic {topic} has {replicas} replica(s), not {wanted}: add more with "
+                f"kafka-reassign-partitions.sh, or set replication_factor to {replicas}"
+            )
+
     def _create(self, topic: str, partitions: int, configs: dict[str, str]) -> None:
-        wanted = {topic: {"num_partitions": partitions, "configs": configs}}
+        chosen = self._settings.replication_factor
+        # Kafka can place a replica on a broker that is down, but before version 4 it lists only those that
+        # are up. So the default asks for fewer replicas only when Kafka says that it has too few brokers.
+        for replicas in [chosen] if chosen else range(_DEFAULT_REPLICAS, 0, -1):
+            wanted = {"num_partitions": partitions, "replication_factor": replicas, "configs": configs}
+            error_kind, cause = self._ask_to_create(topic, wanted)
+            if error_kind is not kafka.InvalidReplicationFactorError:
+                break
+        if error_kind is kafka.NoError:
+            log.info("created topic %s with %d replica(s)", topic, replicas)
+        elif error_kind is kafka.InvalidReplicationFactorError and chosen:
+            raise InputError(f"Kafka will not create topic {topic} with replication_factor {chosen}: {cause}")
+        elif error_kind is not kafka.TopicAlreadyExistsError:
+            kind = InputError if error_kind in _NEVER_CREATED else UnavailableError
+            raise kind(f"Kafka will not create topic {topic}: {cause}")
+        self._client.wait_for_topics([topic])
+
+    def _ask_to_create(self, topic: str, wanted: dict[str, Any]) -> tuple[Any, str]:
+        """The kind of error that Kafka answers with, which may be `NoError`, and its message."""
         try:
             # The client's own errors quote the whole request and reply.
-            (reply,) = self._client.create_topics(wanted, raise_errors=False)["topics"]
+            (reply,) = self._client.create_topics({topic: wanted}, raise_errors=False)["topics"]
         except RuntimeError as error:  # how it says that the controller has moved twice
             raise UnavailableError(f"Kafka did not create topic {topic}: {error}") from None
         error_kind = kafka.for_code(reply["error_code"])
-        if error_kind is kafka.NoError:
-            log.info("created topic %s", topic)
-        elif error_kind is not kafka.TopicAlreadyExistsError:
-            kind = InputError if error_kind in _NEVER_CREATED else UnavailableError
-            raise kind(
-                f"Kafka will not create topic {topic}: {reply['error_message'] or error_kind.__name__}"
-            )
-        self._client.wait_for_topics([topic])
+        return error_kind, reply["error_message"] or error_kind.__name__
 
     def _describe(self, topic: str) -> dict[str, Any] | None:
         (described,) = self._client.describe_topics([topic])

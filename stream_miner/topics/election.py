@@ -82,7 +82,7 @@ class Election(ConsumerRebalanceListener):  # type: ignore[misc]
 
 
 def _describe(settings: Settings) -> str:
-    """All that decides what is published. Workers may differ in how they reach the servers, or count."""
-    own = (*ServerSettings.__struct_fields__, *TABLES, "counter", "catalogue")
+    """All that decides what is published. Workers may differ in the other settings."""
+    own = (*ServerSettings.__struct_fields__, *TABLES, "counter", "catalogue", "replication_factor")
     shared = (f"{name}={getattr(settings, name)}" for name in settings.__struct_fields__ if name not in own)
     return xxh3_64_hexdigest(" ".join(shared).encode())
