@@ -1,6 +1,7 @@
 """One named miner on real servers, driven as a user would: by the command line and an outside client."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -13,6 +14,7 @@ from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, NewTopic
 from prometheus_client.parser import text_string_to_metric_families
 
+from stream_miner.cli.refusals import EVERYWHERE
 from tests import audit
 from tests.servers import wait_until
 
@@ -101,6 +103,13 @@ class Deployment:
     def flags(self, **settings):
         return as_flags(self.settings | settings)
 
+    def _call(self, arguments, settings):
+        """A command's words and environment. Only `run` takes all the shop's own settings as flags."""
+        shared = {} if arguments[0] == "run" else self.settings.keys() - EVERYWHERE - settings.keys()
+        flags = {name: value for name, value in (self.settings | settings).items() if name not in shared}
+        variables = {f"STREAM_MINER_{name.upper()}": str(self.settings[name]) for name in shared}
+        return [*arguments, *as_flags(flags)], os.environ | variables
+
     def create(self, topic, partitions=1, **configs):
         configs = {name.replace("_", "."): str(value) for name, value in configs.items()}
         self.admin.create_topics([NewTopic(topic, partitions, config=configs)])[topic].result()
@@ -121,7 +130,8 @@ class Deployment:
         assert producer.flush(60) == 0
 
     def command(self, *arguments, expect=0, input=None, **settings):
-        return stream_miner(*arguments, *self.flags(**settings), expect=expect, input=input)
+        words, environment = self._call(arguments, settings)
+        return stream_miner(*words, expect=expect, input=input, env=environment)
 
     def json(self, *arguments, **settings):
         return json_lines(self.command(*arguments, "--output=json", **settings))
@@ -132,8 +142,10 @@ class Deployment:
     def start(self, *arguments, **settings):
         log = self.folder / f"process-{len(self._processes)}.log"
         with log.open("wb") as file:
-            command = [*COMMAND, *(arguments or ["run"]), *self.flags(**settings)]
-            process = subprocess.Popen(command, stdout=file, stderr=file, start_new_session=True)
+            words, environment = self._call(arguments or ["run"], settings)
+            process = subprocess.Popen(
+                [*COMMAND, *words], env=environment, stdout=file, stderr=file, start_new_session=True
+            )
         process.log = lambda: log.read_text("utf-8")
         self._processes.append(process)
         return process

@@ -34,7 +34,9 @@ _FORMATS = ("input_format", "output_format", "log_format")
     help="The jobs of this worker.",
 )
 @click.option("--until-idle", is_flag=True, help="Read to the input's end, publish everything, and exit.")
-@with_settings(*_SERVERS, *_TOPICS, *_FORMATS, *WINDOWS, *MINING, *FIELDS, defaults=DAEMON_DEFAULTS)
+@with_settings(
+    *_SERVERS, *_TOPICS, *_FORMATS, *WINDOWS, *MINING, *FIELDS, "encoding", defaults=DAEMON_DEFAULTS
+)
 def run(settings: Settings, role: str, until_idle: bool) -> None:
     """The daemon: basket events in, rule updates out."""
     from stream_miner.service.processes import exit_at_once, stop_on_signals

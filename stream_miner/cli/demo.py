@@ -33,7 +33,9 @@ _OF_OTHER_SERVERS = (*KAFKA, *REDIS, *SCHEMA_REGISTRY, "input_format", "http")
 @click.option("--seconds", type=click.FloatRange(0), help="Stop this long after the servers are up.")
 @rate_option
 @output_option
-@with_settings(*WINDOWS, *MINING, *FILES, defaults=STREAM_DEFAULTS, ignored=_OF_OTHER_SERVERS)
+@with_settings(
+    *WINDOWS, *MINING, *FILES, defaults=STREAM_DEFAULTS, ignored=(*_OF_OTHER_SERVERS, "replication_factor")
+)
 @click.pass_obj
 def demo(
     given: dict[str, object],

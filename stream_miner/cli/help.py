@@ -2,6 +2,7 @@
 
 import click
 
+from stream_miner.cli.refusals import StrictCommand
 from stream_miner.settings import inputs, mining, servers
 
 _SUBJECTS = {
@@ -14,6 +15,7 @@ _SUBJECTS = {
         "name",
         "input_topic",
         "output_topic",
+        "replication_factor",
         "input_format",
         "output_format",
         "log_format",
@@ -25,7 +27,7 @@ _SUBJECTS = {
 _SUBJECT_OF = {name: subject for subject, names in _SUBJECTS.items() for name in names}
 
 
-class SectionedCommand(click.Command):
+class SectionedCommand(StrictCommand):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {title: [] for title in ("Options", *_SUBJECTS)}
         for option in self.get_params(ctx):

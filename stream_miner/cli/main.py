@@ -23,7 +23,8 @@ def commands() -> None:
     """Exact association rules over a live Kafka stream.
 
     Each setting is a flag (--min-support), a variable (STREAM_MINER_MIN_SUPPORT) or a key in the file
-    named by --config (min_support), in that order of precedence.
+    named by --config (min_support), in that order of precedence. A command refuses a flag that it would
+    ignore, while a file or a variable may hold any setting.
     """
 
 

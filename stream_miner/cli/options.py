@@ -8,6 +8,7 @@ from typing import Any, get_args
 import click
 import msgspec
 
+from stream_miner.cli.refusals import refuse_idle_flags, refuse_other_commands_flags
 from stream_miner.settings import Settings, inputs, load, mining, servers
 from stream_miner.settings.loading import read_toml
 
@@ -32,6 +33,7 @@ output_option = click.option(
     default="table",
     help="json is one object a line.",
 )
+segments_option = click.option("--segment", multiple=True, help="Only this segment; may be repeated.")
 limit_option = click.option(
     "--limit",
     type=click.IntRange(0),
@@ -40,13 +42,17 @@ limit_option = click.option(
 
 
 def with_settings(
-    *shown: str, defaults: Mapping[str, object] | None = None, ignored: Collection[str] = ()
+    *used: str, defaults: Mapping[str, object] | None = None, ignored: Collection[str] = ()
 ) -> Callable[[Command], Command]:
-    """Give a command `settings`. It takes every flag, so one set serves all, and lists those `shown`."""
+    """Give a command `settings`. Its help lists those `used`, and it refuses flags that it would ignore.
+
+    A file or a variable may hold any setting, so that one file serves every command.
+    """
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(config: Path | None, **arguments: Any) -> None:
+            refuse_other_commands_flags(used)
             flags = {name: arguments.pop(name) for name in Settings.__struct_fields__}
             typed = {name: value for name, value in flags.items() if value not in (None, ())}
             given = {
@@ -55,10 +61,12 @@ def with_settings(
                 if name not in ignored
             }
             click.get_current_context().obj = given
-            command(settings=load(given, defaults), **arguments)
+            settings = load(given, defaults)
+            refuse_idle_flags(settings)
+            command(settings=settings, **arguments)
 
         for field in reversed(msgspec.structs.fields(Settings)):
-            _option(field, (defaults or {}).get(field.name, field.default), field.name in shown)(run)
+            _option(field, (defaults or {}).get(field.name, field.default), field.name in used)(run)
         click.option(
             "--config",
             type=click.Path(path_type=Path),

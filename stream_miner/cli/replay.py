@@ -32,6 +32,8 @@ def replay(settings: Settings, file: Path, only: tuple[str, ...], output: str) -
     from stream_miner.inputs.catalogue import read_catalogue
     from stream_miner.inputs.files import read_file
 
+    if only and not settings.trend:
+        raise InputError("--only picks rules by their trend: also give --trend, as in --trend 1h")
     catalogue = read_catalogue(settings)
     events, now_us = read_file(file, settings).in_time_order(), time.time_ns() // 1000
     if settings.window.timed and len(events) and (events.times_us == NO_TIME).all():

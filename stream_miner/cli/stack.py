@@ -6,9 +6,10 @@ import click
 
 from stream_miner.cli.options import output_option
 from stream_miner.cli.printing import print_record
+from stream_miner.cli.refusals import StrictCommand
 
 
-@click.command()
+@click.command(cls=StrictCommand)
 @click.option("--data", type=click.Path(path_type=Path), help="Keep topics and state in this folder.")
 @click.option("--free-ports", is_flag=True, help="Take any free ports, not 9092 and 6379.")
 @output_option

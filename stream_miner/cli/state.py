@@ -1,7 +1,7 @@
 """Commands that read or forget what is in Redis: `rules`, `count`, `status` and `reset`."""
 
 import logging
-from dataclasses import replace
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import click
@@ -13,11 +13,11 @@ from stream_miner.cli.findings import (
     found_in,
     only_option,
     print_findings,
-    segment_option,
 )
 from stream_miner.cli.help import SectionedCommand
-from stream_miner.cli.options import KAFKA, REDIS, limit_option, output_option, with_settings
+from stream_miner.cli.options import KAFKA, REDIS, limit_option, output_option, segments_option, with_settings
 from stream_miner.cli.printing import ITEMSET_COLUMNS, Columns, print_record, print_rows, spell
+from stream_miner.cli.selection import SELECTING, Selection
 from stream_miner.errors import InputError
 from stream_miner.settings import Settings
 
@@ -41,17 +41,17 @@ _COUNT_COLUMNS: Columns = {**ITEMSET_COLUMNS, "items": lambda row: spell(row.ite
 
 @click.command(cls=SectionedCommand)
 @find_option
-@segment_option
+@segments_option
 @only_option
 @output_option
 @limit_option
-@with_settings(*REDIS, "by", "catalogue")
+@with_settings(*REDIS, *SELECTING, "catalogue")
 @click.pass_obj
 def rules(
     given: dict[str, object],
     settings: Settings,
     find: str,
-    segment: str | None,
+    segment: tuple[str | None, ...],
     only: tuple[str, ...],
     output: str,
     limit: int | None,
@@ -59,18 +59,23 @@ def rules(
     """Print the current rules, strongest first. --find mines the current window for something else."""
     from stream_miner.service.window import mine_window
 
+    segments, selection = dict.fromkeys(segment), Selection.of(settings, given)
     if find == "rules":
-        groups = _current_rules(settings, segment)
-        if "by" in given:
-            groups = [replace(each, order=each.order._replace(by=settings.by)) for each in groups]
+        published = _current_rules(settings, segments)
+        groups = list(map(selection.apply, published))
+        if selection.narrows:
+            kept, total = sum(map(len, groups)), sum(map(len, published))
+            log.info(f"the flags keep {kept:,} of the {total:,} rules that the daemon has published")
     else:
-        summary, result = mine_window(settings, segment, substitutes=find == "substitutes")
+        groups, changes = [], {"substitutes": find == "substitutes", **selection.flags}
+        for name in segments or [None]:
+            summary, result = mine_window(settings, name, changes | {"by": settings.by})
+            groups.append(found_in(result, find))
         log.info("%s", summary)
-        groups = [found_in(result, find)]
     print_findings(groups, find, only, output, limit)
 
 
-def _current_rules(settings: Settings, segment: str | None) -> list[NamedRules]:
+def _current_rules(settings: Settings, segments: Collection[str | None]) -> list[NamedRules]:
     from stream_miner.service.window import no_window
     from stream_miner.store.store import Store
 
@@ -79,28 +84,32 @@ def _current_rules(settings: Settings, segment: str | None) -> list[NamedRules]:
     if snapshot is None:
         log.info(no_window(settings))
         return []
-    check_segment(segment, snapshot.segments)
-    summary = snapshot.segments[segment].summary
-    log.info("%s%s", summary, f"; {summary.hint}" if summary.hint else "")
-    return [part.rules for name, part in snapshot.segments.items() if segment in (None, name)]
+    for name in segments:
+        check_segment(name, snapshot.segments)
+    for name in segments or [None]:
+        summary = snapshot.segments[name].summary
+        log.info("%s%s", summary, f"; {summary.hint}" if summary.hint else "")
+    return [snapshot.segments[name].rules for name in segments or snapshot.segments]
 
 
 @click.command(cls=SectionedCommand)
 @click.argument("items", nargs=-1, required=True)
-@segment_option
+@segments_option
 @output_option
 @with_settings(*REDIS, "catalogue")
-def count(settings: Settings, items: tuple[str, ...], segment: str | None, output: str) -> None:
+def count(settings: Settings, items: tuple[str, ...], segment: tuple[str, ...], output: str) -> None:
     """Count the current window's baskets that hold all these items."""
     from stream_miner.service.window import count_itemset
 
     names = {item.strip() for item in items} - {""}
     if not names:
         raise InputError("name at least one item that is not blank")
-    summary, baskets, held_by = count_itemset(settings, names, segment)
+    rows = []
+    for name in dict.fromkeys(segment or [None]):
+        summary, baskets, held_by = count_itemset(settings, names, name)
+        rows.append(_Count(sorted(names), held_by, held_by / max(1, baskets), baskets, summary.version, name))
     log.info("%s", summary)
-    row = _Count(sorted(names), held_by, held_by / max(1, baskets), baskets, summary.version, segment)
-    print_rows([row], _Count, _COUNT_COLUMNS, output)
+    print_rows(rows, _Count, _COUNT_COLUMNS, output)
 
 
 @click.command(cls=SectionedCommand)

@@ -60,7 +60,7 @@ _TRIAL_COLUMNS: Columns = {
 @click.option("--seed", type=int, default=0, show_default=True, help="Decides which items are hidden.")
 @segment_option
 @output_option
-@with_settings(*MINING, *FILES, defaults=STREAM_DEFAULTS)
+@with_settings(*(name for name in MINING if name != "trend"), *FILES, defaults=STREAM_DEFAULTS)
 def tune(settings: Settings, file: Path, seed: int, segment: str | None, output: str) -> None:
     """Find the thresholds that best predict a file's later baskets. Needs no servers."""
     from stream_miner.engine.tuning import Backtest, lead_in_errors, pick

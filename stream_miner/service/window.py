@@ -1,7 +1,7 @@
 """Questions about the live window that its published rules do not answer."""
 
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from stream_miner.engine.records import Summary
 from stream_miner.errors import InputError, StreamMinerError
@@ -30,20 +30,23 @@ def count_itemset(
     return summary, counted.counts.baskets, counted.count_of(items)
 
 
-def mine_window(settings: Settings, segment: str | None, substitutes: bool) -> tuple[Summary, Result]:
-    """The window mined again at the count that the miner used."""
+def mine_window(
+    settings: Settings, segment: str | None, changes: Mapping[str, object]
+) -> tuple[Summary, Result]:
+    """The window mined again as the miner did and at its count, but for the settings in `changes`."""
     with Store(settings) as store:
         snapshot = store.current.snapshot()
         part = snapshot and snapshot.segments.get(segment)
-        thresholds = {"min_count": part.summary.min_count if part else 1, "substitutes": substitutes}
-        summary, counted = _read(store, settings, thresholds, segment)
+        if changes.keys().isdisjoint(("min_count", "min_support")):
+            changes = {**changes, "min_count": part.summary.min_count if part else 1}
+        summary, counted = _read(store, settings, changes, segment)
     return summary, counted.mine_or_refuse(with_rules=False)
 
 
 def _read(
     store: Store,
     settings: Settings,
-    thresholds: Mapping[str, object],
+    changes: Mapping[str, Any],
     segment: str | None,
     only: Collection[str] | None = None,
 ) -> tuple[Summary, CountedBaskets]:
@@ -53,7 +56,10 @@ def _read(
     if (summary := store.current.summary()) is None:
         raise StreamMinerError(no_window(settings))
     # The catalogue may lie elsewhere on this machine than on the miner's.
-    as_mined = load({**store.current.recipe(), **settings.as_given("catalogue"), **thresholds})
+    recipe: dict[str, Any] = store.current.recipe() | settings.as_given("catalogue")
+    # What the miner leaves out stays out.
+    excluded = [*recipe.get("exclude", ()), *changes.get("exclude", ())]
+    as_mined = load({**recipe, **changes, "exclude": excluded})
     catalogue = read_catalogue(as_mined)
     if only is not None:
         only = {
