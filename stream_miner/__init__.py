@@ -7,8 +7,8 @@ from stream_miner.errors import InputError, StreamMinerError
 
 if TYPE_CHECKING:
     from stream_miner.api import SlidingMiner, mine
-    from stream_miner.engine.recommend import Recommendation, Recommender
     from stream_miner.engine.result import Result
+    from stream_miner.recommend.recommender import Recommendation, Recommender
     from stream_miner.service.recommending import recommender
     from stream_miner.topics.subscriber import Update, subscribe
 
@@ -27,8 +27,8 @@ __all__ = [
 
 # Loaded on first use: a subscriber has no need of numba, nor `--help` of numpy.
 _HOMES = {
-    "Recommendation": "engine.recommend",
-    "Recommender": "engine.recommend",
+    "Recommendation": "recommend.recommender",
+    "Recommender": "recommend.recommender",
     "Result": "engine.result",
     "SlidingMiner": "api",
     "Update": "topics.subscriber",

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from stream_miner.engine.miner import WindowMiner, mine_batch
 from stream_miner.engine.result import Result
+from stream_miner.engine.window_miner import WindowMiner, mine_batch
 from stream_miner.errors import InputError
 from stream_miner.inputs.lists import ListReader
 from stream_miner.mining.catalogue import Catalogue

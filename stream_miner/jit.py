@@ -19,9 +19,12 @@ from xxhash import xxh3_64_hexdigest
 log = logging.getLogger(__name__)
 
 
-# numba misses an edit to a kernel that is called from another file. So only `mining/bits.py` is
-# called that way, and its contents, with the options here, name the cache folder.
-_SHARED = Path(__file__).read_bytes() + (Path(__file__).parent / "mining" / "bits.py").read_bytes()
+# numba misses an edit to a kernel that is called from another file. So only those in `counting/bits.py`
+# are called that way. That file, the constants in `counting/levels.py` and the options here name the cache.
+_SHARED = b"".join(
+    (Path(__file__).parent / name).read_bytes()
+    for name in ("jit.py", "counting/bits.py", "counting/levels.py")
+)
 _CACHE = (
     Path(numba.config.CACHE_DIR or user_cache_path("stream-miner")) / f"kernels-{xxh3_64_hexdigest(_SHARED)}"
 )

@@ -2,7 +2,7 @@ import gc
 
 import pytest
 
-from stream_miner.engine.replay import warm_up
+from stream_miner.engine.playback import warm_up
 from tests.deployment import Deployment
 from tests.servers import real_servers, spare_the_brokers_compiler
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from stream_miner.engine.records import RuleKey, RuleRecord, Summary
+from stream_miner.rules.records import RuleKey, RuleRecord, Summary
 
 FOLDER = Path(__file__).parents[1] / "docs" / "schemas"
 

@@ -14,12 +14,12 @@ from benchmarks.run import Run
 from benchmarks.tables import Figure, Row, Table, Target
 from benchmarks.timing import timed
 from stream_miner import Recommender
-from stream_miner.engine.miner import WindowMiner
-from stream_miner.engine.saved import Snapshot
-from stream_miner.engine.tuning import Backtest
+from stream_miner.engine.window_miner import WindowMiner
 from stream_miner.inputs.files import read_file
 from stream_miner.mining.baskets import Baskets
 from stream_miner.mining.catalogue import Catalogue
+from stream_miner.recommend.tuning import Backtest
+from stream_miner.rules.snapshot import Snapshot
 from stream_miner.settings import STREAM_DEFAULTS, load
 from stream_miner.windows.batch import Batch
 

@@ -12,8 +12,8 @@ from benchmarks.run import BenchmarkError, Run
 from benchmarks.tables import Figure, Row, Table, Target
 from benchmarks.timing import timed
 from stream_miner.engine.engine import Engine
-from stream_miner.engine.records import Summary
 from stream_miner.mining.baskets import Baskets
+from stream_miner.rules.records import Summary
 from stream_miner.settings import STREAM_DEFAULTS, load
 from stream_miner.times import SECOND_US
 from stream_miner.windows.batch import Batch

@@ -13,7 +13,7 @@ from benchmarks.tables import Figure, Row, Table, Target, speedup, with_mean
 from benchmarks.timing import timed
 from benchmarks.workloads import Workload, available
 from stream_miner import SlidingMiner
-from stream_miner.engine.replay import warm_up
+from stream_miner.engine.playback import warm_up
 
 _WORKLOADS = [
     Workload("retail.dat", 50, window=50_000),

@@ -46,7 +46,7 @@ def demo(
     output: str,
 ) -> None:
     """Watch live rules from a simulated shop, or a file. Starts its own servers and daemon."""
-    from stream_miner.engine.replay import warm_up
+    from stream_miner.engine.playback import warm_up
     from stream_miner.inputs.files import read_file
     from stream_miner.local.ports import ANY_PORT, LOOPBACK
     from stream_miner.local.shop import live_checkouts, shop_defaults

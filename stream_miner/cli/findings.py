@@ -52,8 +52,8 @@ def print_findings(
     groups: Sequence[Any], find: str, only: Collection[str], output: str, limit: int | None
 ) -> None:
     """`groups` holds the rules or the itemsets of each segment."""
-    from stream_miner.mining.itemsets import Itemset
-    from stream_miner.mining.results import Rule
+    from stream_miner.rules.itemsets import Itemset
+    from stream_miner.rules.rule_sets import Rule
 
     if find not in RULE_KINDS:
         print_groups(groups, Itemset, ITEMSET_COLUMNS, output, limit)

@@ -61,7 +61,7 @@ def mine(
 
     catalogue, batch = read_catalogue(settings), read_file(file, settings).as_batch()
 
-    from stream_miner.engine.miner import window_of_batch
+    from stream_miner.engine.window_miner import window_of_batch
 
     if explain:
         settings = replace(settings, counter="hash-tree")
@@ -88,7 +88,7 @@ def mine(
 
 
 def _tell(result: Result, groups: list[Any], find: str) -> None:
-    from stream_miner.engine.records import spell_counts
+    from stream_miner.rules.records import spell_counts
 
     what = f"{find} itemsets" if find in ("closed", "maximal") else find
     found, *in_segments = map(len, groups)

@@ -11,7 +11,7 @@ from stream_miner.cli.printing import RULE_COLUMNS, print_csv, print_json, print
 from stream_miner.settings import Settings
 
 if TYPE_CHECKING:
-    from stream_miner.engine.recommend import Recommendation
+    from stream_miner.recommend.recommender import Recommendation
 
 log = logging.getLogger(__name__)
 

@@ -27,10 +27,10 @@ def replay(settings: Settings, file: Path, only: tuple[str, ...], output: str) -
     import numpy as np
 
     from stream_miner.cli.updates import UpdatePrinter
-    from stream_miner.engine import replay as replaying
-    from stream_miner.engine.records import rule_records
+    from stream_miner.engine import playback as replaying
     from stream_miner.inputs.catalogue import read_catalogue
     from stream_miner.inputs.files import read_file
+    from stream_miner.rules.records import rule_records
 
     if only and not settings.trend:
         raise InputError("--only picks rules by their trend: also give --trend, as in --trend 1h")

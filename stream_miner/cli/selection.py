@@ -10,7 +10,7 @@ from stream_miner.settings import Bound, Settings
 
 if TYPE_CHECKING:
     from stream_miner.mining.baskets import Flags, Int64s
-    from stream_miner.mining.results import NamedRules
+    from stream_miner.rules.rule_sets import NamedRules
     from stream_miner.topics.subscriber import Update
 
 _LEAST = ("min_support", "min_count", "min_confidence", "min_lift", "min_interest")
@@ -49,8 +49,8 @@ class Selection:
 
     def follow(self, updates: Iterable[Update]) -> Iterator[Update]:
         """A rule is added when it begins to meet the flags, and removed when it ceases to."""
-        from stream_miner.engine.records import RuleKey, RuleRecord, by_segment
-        from stream_miner.mining.results import NamedRules
+        from stream_miner.rules.records import RuleKey, RuleRecord, by_segment
+        from stream_miner.rules.rule_sets import NamedRules
 
         before: dict[RuleKey, RuleRecord] = {}
         for update in updates:
@@ -86,7 +86,7 @@ class Selection:
 def _meeting(setting: str, value: Any, rules: NamedRules) -> Flags:
     import numpy as np
 
-    from stream_miner.mining.measures import within
+    from stream_miner.rules.measures import within
 
     if setting in _ON_ITEMS:
         return _meeting_patterns(setting, value, rules)
@@ -104,7 +104,7 @@ def _meeting(setting: str, value: Any, rules: NamedRules) -> Flags:
 def _meeting_patterns(setting: str, patterns: tuple[str, ...], rules: NamedRules) -> Flags:
     import numpy as np
 
-    from stream_miner.mining.constraints import matcher
+    from stream_miner.rules.constraints import matcher
 
     matches, quantifier = matcher(patterns), all if setting.endswith("allows") else any
     sides = np.fromiter((quantifier(map(matches, side)) for side in rules.sides), np.bool_)

@@ -22,7 +22,7 @@ from stream_miner.errors import InputError
 from stream_miner.settings import Settings
 
 if TYPE_CHECKING:
-    from stream_miner.mining.results import NamedRules
+    from stream_miner.rules.rule_sets import NamedRules
 
 log = logging.getLogger(__name__)
 

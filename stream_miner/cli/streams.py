@@ -17,7 +17,7 @@ from stream_miner.cli.selection import SELECTING, Selection
 from stream_miner.settings import Settings
 
 if TYPE_CHECKING:
-    from stream_miner.mining.results import Rule
+    from stream_miner.rules.rule_sets import Rule
 
 log = logging.getLogger(__name__)
 

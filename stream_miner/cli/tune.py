@@ -16,7 +16,7 @@ from stream_miner.settings import STREAM_DEFAULTS, Settings
 from stream_miner.times import NO_TIME
 
 if TYPE_CHECKING:
-    from stream_miner.engine.tuning import Trial
+    from stream_miner.recommend.tuning import Trial
 
 log = logging.getLogger(__name__)
 
@@ -63,9 +63,9 @@ _TRIAL_COLUMNS: Columns = {
 @with_settings(*(name for name in MINING if name != "trend"), *FILES, defaults=STREAM_DEFAULTS)
 def tune(settings: Settings, file: Path, seed: int, segment: str | None, output: str) -> None:
     """Find the thresholds that best predict a file's later baskets. Needs no servers."""
-    from stream_miner.engine.tuning import Backtest, lead_in_errors, pick
     from stream_miner.inputs.catalogue import read_catalogue
     from stream_miner.inputs.files import read_file
+    from stream_miner.recommend.tuning import Backtest, lead_in_errors, pick
 
     if settings.substitutes:
         raise InputError("tune predicts what is bought together, which substitutes are not: leave that out")
@@ -107,7 +107,7 @@ def tune(settings: Settings, file: Path, seed: int, segment: str | None, output:
 
 
 def _advice(picked: Trial, popularity: float, lead: float) -> str:
-    from stream_miner.engine.records import spell_counts
+    from stream_miner.rules.records import spell_counts
 
     # A support alone would drop the least count, and a small segment would make rules of a single basket.
     least_count = min(picked.min_pair_count, Settings().min_count)

@@ -8,7 +8,7 @@ import click
 import msgspec
 
 from stream_miner.cli.printing import csv_fields, csv_row, print_csv, print_json, spell, spell_trend
-from stream_miner.engine.records import RuleKey, RuleRecord, Summary
+from stream_miner.rules.records import RuleKey, RuleRecord, Summary
 
 _LISTED = 40
 _CSV_FIELDS = csv_fields(["kind", *RuleRecord.__struct_fields__, *Summary.__struct_fields__])

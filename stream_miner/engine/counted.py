@@ -6,10 +6,7 @@ from functools import partial
 import numpy as np
 from msgspec.structs import replace
 
-from stream_miner.engine.result import Result, Subject, or_refuse
-from stream_miner.mining.apriori import Apriori
-from stream_miner.mining.baskets import Flags, Int64s
-from stream_miner.mining.budget import (
+from stream_miner.apriori.budget import (
     Budget,
     MinCounts,
     pair_count_of,
@@ -17,14 +14,17 @@ from stream_miner.mining.budget import (
     smallest_fit,
     unless_over_budget,
 )
-from stream_miner.mining.constraints import Constraints, TraitCache
-from stream_miner.mining.counts import WindowCounts
-from stream_miner.mining.levels import Level
-from stream_miner.mining.log import BasketLog
-from stream_miner.mining.mined import Mined
-from stream_miner.mining.rules import RuleFinder
-from stream_miner.mining.substitutes import find_substitutes
-from stream_miner.mining.trends import RecentCounts
+from stream_miner.apriori.passes import Apriori
+from stream_miner.counting.basket_log import BasketLog
+from stream_miner.counting.carried import WindowCounts
+from stream_miner.counting.levels import Level
+from stream_miner.engine.result import Result, Subject, or_refuse
+from stream_miner.mining.baskets import Flags, Int64s
+from stream_miner.rules.constraints import Constraints, TraitCache
+from stream_miner.rules.finder import RuleFinder
+from stream_miner.rules.mined import Mined
+from stream_miner.rules.substitutes import find_substitutes
+from stream_miner.rules.trends import RecentCounts
 from stream_miner.settings import Settings
 
 _NOT_RAISED = MinCounts(1, 1)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_miner.engine.miner import WindowMiner
-from stream_miner.engine.records import Summary
-from stream_miner.engine.saved import SavedCounts
+from stream_miner.apriori.budget import MinCounts
+from stream_miner.counting.checkpoint import Checkpoint
 from stream_miner.engine.standing import MinedUpdate, StandingRules
+from stream_miner.engine.window_miner import WindowMiner
 from stream_miner.engine.written import WrittenRules
-from stream_miner.mining.budget import MinCounts
 from stream_miner.mining.catalogue import Catalogue
+from stream_miner.rules.records import Summary
 from stream_miner.settings import Settings
 from stream_miner.times import END_OF_TIME, NO_TIME, format_time
 from stream_miner.windows.batch import Batch
@@ -36,7 +36,7 @@ class Takeover:
     version: int = 0
     summary: Summary | None = None
     # The counts of that summary's window, if they were saved.
-    counts: SavedCounts | None = None
+    counts: Checkpoint | None = None
     # Events before this time have been dropped from the stored batches.
     floor_us: int = NO_TIME
     # Events up to this time are known to be lost.
@@ -140,7 +140,7 @@ class Engine:
             return self._update(window)
         return None
 
-    def counts_of(self, update: MinedUpdate) -> SavedCounts:
+    def counts_of(self, update: MinedUpdate) -> Checkpoint:
         """For the newest update only."""
         counts = self._miner.baskets.whole.counts
         item_counts = counts.item_counts.copy()
@@ -148,7 +148,7 @@ class Engine:
         for item in np.flatnonzero(item_counts == 0).tolist():
             names[item] = ""
         passes = [each.candidates for each in update.result.passes if each.candidates is not None]
-        return SavedCounts(names, item_counts, passes)
+        return Checkpoint(names, item_counts, passes)
 
     def _update(self, window: Window) -> MinedUpdate:
         if self._has_skipped and self._last_published.new_share(window.rows) > _NEW_SHARE_THAT_BREAKS_A_RUN:

@@ -5,7 +5,7 @@ import numpy as np
 from stream_miner.errors import InputError
 from stream_miner.mining.baskets import Baskets, Flags, Int64s
 from stream_miner.mining.catalogue import Catalogue
-from stream_miner.mining.constraints import matcher
+from stream_miner.rules.constraints import matcher
 from stream_miner.settings import Settings
 from stream_miner.times import HOUR_US, NO_TIME, to_datetime
 

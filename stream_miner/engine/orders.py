@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from stream_miner.counting.basket_log import BasketLog
 from stream_miner.engine.copies import Copies, new_rows_after_keeping
 from stream_miner.engine.segments import SegmentedBaskets
 from stream_miner.mining.baskets import Flags, padded
-from stream_miner.mining.log import BasketLog
 from stream_miner.windows.batch import Batch
 from stream_miner.windows.held import HeldEvents
 

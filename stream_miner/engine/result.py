@@ -8,26 +8,26 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from stream_miner.engine.hints import bulk_orders, why_no_rules
-from stream_miner.engine.recommending import Recommending
-from stream_miner.engine.records import Summary
-from stream_miner.engine.saved import SegmentRules, Snapshot
+from stream_miner.apriori.budget import Budget, smallest_fit
+from stream_miner.apriori.join import not_within
+from stream_miner.counting.basket_log import most_first
+from stream_miner.counting.carried import WindowCounts
+from stream_miner.counting.levels import OverBudgetError
 from stream_miner.errors import InputError
 from stream_miner.mining.baskets import Flags
-from stream_miner.mining.budget import Budget, smallest_fit
-from stream_miner.mining.candidates import not_within
 from stream_miner.mining.catalogue import Catalogue
-from stream_miner.mining.chance import DEFAULT_SIGNIFICANCE
-from stream_miner.mining.choice import choose
-from stream_miner.mining.constraints import Constraints, TraitCache
-from stream_miner.mining.counts import WindowCounts
-from stream_miner.mining.itemsets import Counted, Itemsets, names_of
-from stream_miner.mining.levels import OverBudgetError
-from stream_miner.mining.log import most_first
-from stream_miner.mining.mined import Mined
-from stream_miner.mining.results import Order, Rules
-from stream_miner.mining.rules import RuleFinder
-from stream_miner.mining.trends import RecentCounts
+from stream_miner.recommend.mixin import Recommending
+from stream_miner.rules.chance import DEFAULT_SIGNIFICANCE
+from stream_miner.rules.choice import choose
+from stream_miner.rules.constraints import Constraints, TraitCache
+from stream_miner.rules.finder import RuleFinder
+from stream_miner.rules.hints import bulk_orders, why_no_rules
+from stream_miner.rules.itemsets import Counted, Itemsets, names_of
+from stream_miner.rules.mined import Mined
+from stream_miner.rules.records import Summary
+from stream_miner.rules.rule_sets import MinedRules, Order
+from stream_miner.rules.snapshot import SegmentRules, Snapshot
+from stream_miner.rules.trends import RecentCounts
 from stream_miner.settings import Settings
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ class Result(Recommending):
         return replace(self._rules_itemsets, by_length=groups)
 
     @cached_property
-    def rules(self) -> Rules:
+    def rules(self) -> MinedRules:
         settings, recent = self._settings, self._subject.recent
         finder = self._finder or or_refuse(
             lambda count: self._find(settings, count), self.min_pair_count, settings
@@ -110,11 +110,11 @@ class Result(Recommending):
         finder.add_all(self._levels)
         return finder
 
-    def _as_rules(self, finder: RuleFinder) -> Rules:
+    def _as_rules(self, finder: RuleFinder) -> MinedRules:
         substitutes = self._settings.substitutes
         antecedents, consequents, unions = finder.columns()
         order = Order(self._settings.by, lowest_first=substitutes)
-        return Rules(self._rules_itemsets, antecedents, consequents, unions, order, substitutes)
+        return MinedRules(self._rules_itemsets, antecedents, consequents, unions, order, substitutes)
 
     @cached_property
     def hint(self) -> str | None:

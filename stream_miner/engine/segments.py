@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
+from stream_miner.counting.basket_log import BasketLog
+from stream_miner.counting.growing_array import GrowingArray
 from stream_miner.engine.copies import Copies, new_rows_after_keeping
 from stream_miner.engine.counted import CountedBaskets
 from stream_miner.engine.items import ItemShaper
 from stream_miner.engine.result import Result
 from stream_miner.mining.baskets import Baskets, Flags, Int64s, padded, starts_of
 from stream_miner.mining.catalogue import Catalogue
-from stream_miner.mining.column import Column
-from stream_miner.mining.constraints import Constraints
-from stream_miner.mining.itemsets import names_of
-from stream_miner.mining.log import BasketLog
+from stream_miner.rules.constraints import Constraints
+from stream_miner.rules.itemsets import names_of
 from stream_miner.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class SegmentedBaskets:
         self._segments: dict[str, Copies[CountedBaskets]] = {}
         self._results: dict[str, Result] = {}
         # With `max_basket`, whether each row exceeds it.
-        self._is_too_large = Column(np.bool_)
+        self._is_too_large = GrowingArray(np.bool_)
         self._too_large = self._segments_left_out = 0
 
     @property

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from stream_miner.engine.records import Changes, Summary
 from stream_miner.engine.result import Result
-from stream_miner.engine.saved import SegmentRules, Snapshot
 from stream_miner.engine.written import WrittenRules
-from stream_miner.mining.results import NamedRules
+from stream_miner.rules.records import RuleChanges, Summary
+from stream_miner.rules.rule_sets import NamedRules
+from stream_miner.rules.snapshot import SegmentRules, Snapshot
 
 
 class Part(NamedTuple):
     summary: Summary
-    changes: Changes
+    changes: RuleChanges
 
 
 @dataclass(frozen=True)

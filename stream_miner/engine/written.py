@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from stream_miner.engine.records import Changes, RuleKey
 from stream_miner.mining.baskets import Flags, Int64s
-from stream_miner.mining.measures import measure
-from stream_miner.mining.results import NamedRules
+from stream_miner.rules.measures import measure
+from stream_miner.rules.records import RuleChanges, RuleKey
+from stream_miner.rules.rule_sets import NamedRules
 
 _WATCHED = ("support", "confidence", "lift", "interest", "leverage", "conviction")
 
@@ -19,7 +19,7 @@ class WrittenRules:
         self.rules = rules or NamedRules.of([])
         self._doubtful = {(key.antecedent, key.consequent) for key in doubtful}
 
-    def replace(self, rules: NamedRules, min_change: float, end_us: int) -> tuple[NamedRules, Changes]:
+    def replace(self, rules: NamedRules, min_change: float, end_us: int) -> tuple[NamedRules, RuleChanges]:
         """Gives the rules with the time since which each has held, and how they differ from the last."""
         old = self.rules
         position = positions_among(old, rules)
@@ -39,7 +39,7 @@ class WrittenRules:
             self._doubtful = set()
         left = ~rewrite[places]
         self.rules = _with_old_values(rules, places[left], kept.take(left)) if min_change else rules
-        return rules, Changes(
+        return rules, RuleChanges(
             added=rules.take(is_new),
             updated=rules.take(rewrite & ~is_new),
             removed=[RuleKey(rules.segment, *key) for key in sorted(removed)],

@@ -12,11 +12,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_miner.counting.bits import ONE, prefetch
+from stream_miner.counting.growing_array import GrowingArray
 from stream_miner.errors import InputError
 from stream_miner.jit import kernel
 from stream_miner.mining.baskets import Baskets, Int32s, Int64s, UInt64s, name_items
-from stream_miner.mining.bits import ONE, prefetch
-from stream_miner.mining.column import Column
 
 Bytes = NDArray[np.uint8]
 
@@ -41,9 +41,9 @@ class ListReader:
     def __init__(self) -> None:
         self._names: list[str] = []
         self._position_of: dict[str, int] = {}
-        self._positions = Column(np.int32)
+        self._positions = GrowingArray(np.int32)
         # The distinct values as msgpack, end to end, and a hash table of them.
-        self._values = Column(np.uint8)
+        self._values = GrowingArray(np.uint8)
         self._table = np.zeros((0, _COLUMNS), np.uint64)
 
     def __len__(self) -> int:

@@ -1,1 +1,1 @@
-"""Apriori on integer arrays. Knows nothing of time, ids or where baskets come from."""
+"""Baskets as arrays, and the catalogue."""

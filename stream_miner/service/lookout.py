@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from threading import Event, Thread
 from typing import NamedTuple
 
-from stream_miner.engine.records import Summary
 from stream_miner.errors import StreamMinerError, UnavailableError
+from stream_miner.rules.records import Summary
 from stream_miner.service.input_ends import InputEnds
 from stream_miner.service.staleness import NO_INPUT, Input, look_at_input, newest_order_us, why_stale
 from stream_miner.service.status import Lag, lag_of

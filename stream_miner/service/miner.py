@@ -6,12 +6,12 @@ from collections.abc import Callable
 from threading import Event
 
 from stream_miner.engine.engine import Engine, Takeover
-from stream_miner.engine.records import Summary
-from stream_miner.engine.replay import warm_up
+from stream_miner.engine.playback import warm_up
 from stream_miner.engine.standing import MinedUpdate
 from stream_miner.errors import InputError, UnavailableError
 from stream_miner.inputs.catalogue import read_catalogue
 from stream_miner.mining.catalogue import Catalogue
+from stream_miner.rules.records import Summary
 from stream_miner.service import metrics
 from stream_miner.service.board import Board
 from stream_miner.service.health import State

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from stream_miner.engine.records import Summary
+from stream_miner.rules.records import Summary
 from stream_miner.service.input_ends import Ends, InputEnds
 from stream_miner.service.real_time import real_time_us
 from stream_miner.store.batches import Head

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
-from stream_miner.engine.records import Summary
 from stream_miner.errors import InputError, StreamMinerError
+from stream_miner.rules.records import Summary
 from stream_miner.settings import Settings, load
 from stream_miner.store.lookup import read_window
 from stream_miner.store.store import Store
@@ -50,7 +50,7 @@ def _read(
     segment: str | None,
     only: Collection[str] | None = None,
 ) -> tuple[Summary, CountedBaskets]:
-    from stream_miner.engine.miner import WindowMiner
+    from stream_miner.engine.window_miner import WindowMiner
     from stream_miner.inputs.catalogue import read_catalogue
 
     if (summary := store.current.summary()) is None:

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from stream_miner.engine.records import ENCODERS, Summary, decode
-from stream_miner.engine.saved import SavedCounts, SegmentRules, Snapshot
-from stream_miner.mining.results import NamedRules
+from stream_miner.counting.checkpoint import Checkpoint
+from stream_miner.rules.records import ENCODERS, Summary, decode
+from stream_miner.rules.rule_sets import NamedRules
+from stream_miner.rules.snapshot import SegmentRules, Snapshot
 from stream_miner.settings import Settings
 from stream_miner.settings.mining import ITEMS, SIDES
 from stream_miner.store.connection import redis_errors
@@ -54,7 +55,7 @@ class Current:
         summary: Summary,
         snapshot: Snapshot,
         written: Mapping[str | None, NamedRules],
-        counts: SavedCounts,
+        counts: Checkpoint,
     ) -> None:
         """Does nothing unless the version is higher than the stored one."""
         # Most segments are as they were.
@@ -90,7 +91,7 @@ class Current:
         by_segment = {part.summary.segment: part for part in parts}
         return Snapshot(by_segment, _fields(about).get("names", {}))
 
-    def counts(self) -> tuple[Summary, SavedCounts] | None:
+    def counts(self) -> tuple[Summary, Checkpoint] | None:
         summary, (packed,) = self._read("counts")
         return (summary, unpack_counts(packed)) if summary else None
 

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from stream_miner.engine.records import Summary
 from stream_miner.errors import UnavailableError
 from stream_miner.mining.baskets import Baskets, starts_of
+from stream_miner.rules.records import Summary
 from stream_miner.store.store import Store
 from stream_miner.windows.batch import Batch
 
 if TYPE_CHECKING:
-    from stream_miner.engine.miner import WindowMiner
+    from stream_miner.engine.window_miner import WindowMiner
 
 
 def read_window(

@@ -6,12 +6,13 @@ import msgpack
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.engine.records import ENCODERS, Summary, decode
-from stream_miner.engine.saved import SavedCounts, SegmentRules
+from stream_miner.counting.checkpoint import Checkpoint
+from stream_miner.counting.levels import Candidates
 from stream_miner.errors import InputError
 from stream_miner.mining.baskets import Baskets, starts_of
-from stream_miner.mining.levels import Candidates
-from stream_miner.mining.results import NamedRules, Order
+from stream_miner.rules.records import ENCODERS, Summary, decode
+from stream_miner.rules.rule_sets import NamedRules, Order
+from stream_miner.rules.snapshot import SegmentRules
 from stream_miner.store.connection import FOREIGN_KEYS
 from stream_miner.windows.batch import Batch
 from stream_miner.windows.details import ARRAYS, Details
@@ -147,7 +148,7 @@ def unpack_segment(packed: bytes, as_written: bool, summary: Summary | None = No
     return SegmentRules(summary, rules, list(fields.get("popular", ())))
 
 
-def pack_counts(counts: SavedCounts) -> bytes:
+def pack_counts(counts: Checkpoint) -> bytes:
     passes = [
         {"prefixes": each.prefixes, "sizes": np.diff(each.starts), "last": each.last, "counts": each.counts}
         for each in counts.passes
@@ -155,7 +156,7 @@ def pack_counts(counts: SavedCounts) -> bytes:
     return pack({"names": counts.names, "item_counts": counts.item_counts, "passes": passes})
 
 
-def unpack_counts(packed: bytes) -> SavedCounts:
+def unpack_counts(packed: bytes) -> Checkpoint:
     fields = unpack(packed)
     passes = [
         Candidates(
@@ -166,4 +167,4 @@ def unpack_counts(packed: bytes) -> SavedCounts:
         )
         for each in fields["passes"]
     ]
-    return SavedCounts(fields["names"], _column(fields["item_counts"]), passes)
+    return Checkpoint(fields["names"], _column(fields["item_counts"]), passes)

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from stream_miner.engine.records import (
+from stream_miner.engine.written import WrittenRules
+from stream_miner.errors import InputError, UnavailableError
+from stream_miner.rules.records import (
     RuleKey,
     RuleRecord,
     Summary,
@@ -15,10 +17,8 @@ from stream_miner.engine.records import (
     is_json,
     summary_key,
 )
-from stream_miner.engine.saved import Snapshot
-from stream_miner.engine.written import WrittenRules
-from stream_miner.errors import InputError, UnavailableError
-from stream_miner.mining.results import NamedRules, Rule
+from stream_miner.rules.rule_sets import NamedRules, Rule
+from stream_miner.rules.snapshot import Snapshot
 from stream_miner.settings import Settings
 from stream_miner.topics.outputs import OutputReader
 

@@ -6,16 +6,16 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from stream_miner.engine.records import (
+from stream_miner.errors import InputError, UnavailableError
+from stream_miner.rules.records import (
     ENCODERS,
-    Changes,
+    RuleChanges,
     Summary,
     encode_key,
     rule_records,
     summary_key,
 )
-from stream_miner.engine.saved import Snapshot
-from stream_miner.errors import InputError, UnavailableError
+from stream_miner.rules.snapshot import Snapshot
 from stream_miner.settings import Settings
 from stream_miner.topics.bulk import Record, write_all
 from stream_miner.topics.clients import (
@@ -74,13 +74,13 @@ class Publisher:
         return published
 
     @kafka_errors()
-    def publish(self, parts: Sequence[tuple[Summary, Changes]], **stamp: str) -> Summary:
+    def publish(self, parts: Sequence[tuple[Summary, RuleChanges]], **stamp: str) -> Summary:
         """Gives the last summary as it was written."""
         self._client.begin_transaction()
         records = chain.from_iterable(self._records(changes, summary) for summary, changes in parts)
         while part := list(islice(records, _RECORDS_A_FLUSH)):
             offset = self._write(self._settings.output_topic, part)
-            # Changes alone would leave a new topic without the rules that stand.
+            # RuleChanges alone would leave a new topic without the rules that stand.
             if self._last_offset is not None and offset - len(part) < self._last_offset:
                 raise UnavailableError(f"topic {self._settings.output_topic} has lost its rules")
             self._last_offset = offset
@@ -101,7 +101,7 @@ class Publisher:
                 "and kafka_option max_request_size, above that"
             ) from None
 
-    def _records(self, changes: Changes, summary: Summary) -> Iterator[Record]:
+    def _records(self, changes: RuleChanges, summary: Summary) -> Iterator[Record]:
         added = rule_records(changes.added, "added", summary)
         for rule in chain(added, rule_records(changes.updated, "updated", summary)):
             yield encode_key(rule.key), self._encode(rule)

@@ -9,11 +9,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from stream_miner.engine.recommending import Recommending
-from stream_miner.engine.records import RuleKey, RuleRecord, Summary, by_segment, decode, summary_key
-from stream_miner.engine.saved import SegmentRules, Snapshot
 from stream_miner.errors import UnavailableError
-from stream_miner.mining.results import NamedRules
+from stream_miner.recommend.mixin import Recommending
+from stream_miner.rules.records import RuleKey, RuleRecord, Summary, by_segment, decode, summary_key
+from stream_miner.rules.rule_sets import NamedRules
+from stream_miner.rules.snapshot import SegmentRules, Snapshot
 from stream_miner.settings import Settings, load
 from stream_miner.topics.admin import Admin
 from stream_miner.topics.outputs import OutputReader

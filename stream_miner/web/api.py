@@ -14,7 +14,7 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from stream_miner.mining.baskets import Int64s
-from stream_miner.mining.results import NamedRules
+from stream_miner.rules.rule_sets import NamedRules
 from stream_miner.settings import Settings
 from stream_miner.times import SECOND_US
 from stream_miner.web import schemas

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from stream_miner.engine.cart_index import score_of
-from stream_miner.engine.saved import Snapshot
 from stream_miner.errors import InputError
 from stream_miner.mining.catalogue import Catalogue
+from stream_miner.recommend.cart_index import score_of
+from stream_miner.rules.snapshot import Snapshot
 from stream_miner.web.changes import Changes
 from stream_miner.web.page import Page
 from stream_miner.web.view import MOST_RULES, segments_of, view_of

@@ -7,9 +7,9 @@ import msgspec
 from fastapi import HTTPException
 from msgspec import Struct
 
-from stream_miner.engine.recommend import Recommendation
-from stream_miner.engine.records import Summary
-from stream_miner.mining.results import Rule
+from stream_miner.recommend.recommender import Recommendation
+from stream_miner.rules.records import Summary
+from stream_miner.rules.rule_sets import Rule
 from stream_miner.settings.values import about
 
 MOST_ITEMS = 1_000

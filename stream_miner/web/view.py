@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from stream_miner.engine.saved import Snapshot
 from stream_miner.mining.baskets import Int64s
-from stream_miner.mining.results import NamedRules
+from stream_miner.rules.rule_sets import NamedRules
+from stream_miner.rules.snapshot import Snapshot
 from stream_miner.times import SECOND_US
 from stream_miner.web.changes import Changes, strongest
 

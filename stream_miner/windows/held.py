@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from stream_miner.counting.growing_array import GrowingArray
 from stream_miner.jit import kernel
 from stream_miner.mining.baskets import Flags, Int32s, Int64s, padded
-from stream_miner.mining.column import Column
 from stream_miner.windows.batch import NO_ID, Batch
-from stream_miner.windows.groups import NO_ROW, Groups
+from stream_miner.windows.id_groups import NO_ROW, IdGroups
 
 # A row's place packs its partition and offset, and so breaks ties between equal times.
 OFFSET_BITS = 47
@@ -22,11 +22,15 @@ class HeldEvents:
     """A row for each event, without its items. All are held, since one that loses now may win elsewhere."""
 
     def __init__(self) -> None:
-        self._times_us, self._places = Column(np.int64), Column(np.int64)
+        self._times_us, self._places = GrowingArray(np.int64), GrowingArray(np.int64)
         # These three stay empty unless the events have such details.
-        self._versions, self._cancelled, self.orders = Column(np.int64), Column(np.bool_), Groups()
+        self._versions, self._cancelled, self.orders = (
+            GrowingArray(np.int64),
+            GrowingArray(np.bool_),
+            IdGroups(),
+        )
         # The versions of one order, or of one order line.
-        self._rivals = Groups()
+        self._rivals = IdGroups()
         self._in_order = True
 
     def __len__(self) -> int:

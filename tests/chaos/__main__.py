@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import click
 
-from stream_miner.engine.replay import warm_up
+from stream_miner.engine.playback import warm_up
 from tests.chaos import campaign
 from tests.chaos.faults import FAULTS
 from tests.chaos.soak import soak

@@ -6,10 +6,10 @@ import numpy as np
 import pandas
 import pytest
 
-from stream_miner.engine.tuning import Backtest, Trial, pick
 from stream_miner.inputs.frames import read_table
 from stream_miner.mining.baskets import Baskets
 from stream_miner.mining.catalogue import Catalogue
+from stream_miner.recommend.tuning import Backtest, Trial, pick
 from stream_miner.settings import STREAM_DEFAULTS, load
 from stream_miner.windows.batch import Batch
 from tests.deployment import event, json_lines, stream_miner

@@ -5,10 +5,10 @@ from collections import defaultdict
 import numpy as np
 
 from stream_miner.engine.engine import Engine, Takeover
-from stream_miner.engine.records import by_segment, rule_records
 from stream_miner.engine.written import WrittenRules
 from stream_miner.mining.baskets import Baskets
-from stream_miner.mining.results import NamedRules
+from stream_miner.rules.records import by_segment, rule_records
+from stream_miner.rules.rule_sets import NamedRules
 from stream_miner.settings import load
 from stream_miner.store.values import pack_batch, pack_counts, unpack_batch, unpack_counts
 from stream_miner.times import NO_TIME

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from stream_miner import mine
-from stream_miner.engine.miner import window_of_batch
-from stream_miner.engine.records import ENCODERS, Summary, decode
+from stream_miner.engine.window_miner import window_of_batch
 from stream_miner.mining.baskets import Baskets
+from stream_miner.rules.records import ENCODERS, Summary, decode
 from stream_miner.settings import STREAM_DEFAULTS, load
 from stream_miner.windows.batch import Batch
 from stream_miner.windows.details import Details

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from stream_miner import InputError, Recommender, mine
-from stream_miner.engine import cart_index
-from stream_miner.engine.miner import mine_batch
+from stream_miner.engine.window_miner import mine_batch
 from stream_miner.mining.baskets import Baskets
 from stream_miner.mining.catalogue import Catalogue
+from stream_miner.recommend import cart_index
 from stream_miner.settings import load
 from stream_miner.windows.batch import Batch
 from stream_miner.windows.details import Details

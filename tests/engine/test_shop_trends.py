@@ -1,6 +1,6 @@
 import pytest
 
-from stream_miner.engine.replay import replay
+from stream_miner.engine.playback import replay
 from stream_miner.local.shop import HISTORY_US, Shop, shop_defaults
 from stream_miner.settings import STREAM_DEFAULTS, load
 from stream_miner.times import SECOND_US

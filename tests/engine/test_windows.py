@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from stream_miner.engine.engine import Engine, Takeover
-from stream_miner.engine.records import RuleKey
 from stream_miner.engine.written import WrittenRules
-from stream_miner.mining.results import NamedRules
+from stream_miner.rules.records import RuleKey
+from stream_miner.rules.rule_sets import NamedRules
 from stream_miner.times import parse_time
 from tests.engine.stream import DAY, SECOND, Stream, at, windows
 from tests.oracle import as_integers, baskets_of, rules

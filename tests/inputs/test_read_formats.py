@@ -19,7 +19,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from stream_miner.engine.miner import mine_batch
+from stream_miner.engine.window_miner import mine_batch
 from stream_miner.errors import InputError
 from stream_miner.inputs.files import delimited, read_file, read_lines, sources
 from stream_miner.settings import load

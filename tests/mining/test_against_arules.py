@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from stream_miner import mine
-from stream_miner.mining.chance import log_chance_of_as_many
+from stream_miner.rules.chance import log_chance_of_as_many
 
 ANSWERS = json.loads((Path(__file__).parent / "arules" / "answers.json").read_text())
 

@@ -7,7 +7,7 @@ from mlxtend.frequent_patterns import association_rules, fpgrowth
 from mlxtend.preprocessing import TransactionEncoder
 
 from stream_miner import InputError, jit, mine
-from stream_miner.mining import bitmaps
+from stream_miner.counting import bitmaps
 from tests import oracle
 
 

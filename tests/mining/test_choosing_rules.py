@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import hypergeom
 
 from stream_miner import InputError, SlidingMiner, mine
-from stream_miner.mining.chance import log_chance_of_as_few, log_chance_of_as_many
+from stream_miner.rules.chance import log_chance_of_as_few, log_chance_of_as_many
 from tests import oracle
 from tests.oracle import baskets_of
 

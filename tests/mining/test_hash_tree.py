@@ -4,8 +4,8 @@ from itertools import combinations, groupby
 import numpy as np
 import pytest
 
-from stream_miner.mining.hash_tree import HashTree
-from stream_miner.mining.levels import Candidates
+from stream_miner.counting.hash_tree import HashTree
+from stream_miner.counting.levels import Candidates
 
 
 def count_with_tree(itemsets, baskets, leaf_size):

@@ -7,18 +7,20 @@ from pathlib import Path
 
 from numba.core.dispatcher import Dispatcher
 
-import stream_miner.mining
+import stream_miner.apriori
+import stream_miner.counting
+import stream_miner.rules
 import stream_miner.windows
 
 
 def test_kernels_call_only_their_own_file_and_bits():
     """Or numba's cache would go on serving a kernel after an edit to one that it calls."""
     checked = 0
-    for package in (stream_miner.mining, stream_miner.windows):
+    for package in (stream_miner.counting, stream_miner.apriori, stream_miner.rules, stream_miner.windows):
         for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
             module = importlib.import_module(found.name)
             for kernel in (each for each in vars(module).values() if isinstance(each, Dispatcher)):
-                assert kernel.py_func.__module__ in (found.name, "stream_miner.mining.bits")
+                assert kernel.py_func.__module__ in (found.name, "stream_miner.counting.bits")
                 checked += 1
     assert checked > 20
 

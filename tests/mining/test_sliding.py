@@ -4,8 +4,10 @@ import random
 import pytest
 
 from stream_miner import InputError, SlidingMiner, jit, mine
-from stream_miner.mining import counts, holders, pair_table
-from stream_miner.mining.hash_tree import HashTree
+from stream_miner.counting import carried as counts
+from stream_miner.counting import pair_table
+from stream_miner.counting import tid_lists as holders
+from stream_miner.counting.hash_tree import HashTree
 from tests import oracle
 
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from stream_miner import mine
-from stream_miner.mining.measures import MEASURES
+from stream_miner.rules.measures import MEASURES
 from stream_miner.settings import load
 from tests import oracle
 

@@ -11,8 +11,9 @@ import msgspec
 import numpy as np
 
 from stream_miner import mine
-from stream_miner.engine.saved import SavedCounts, Snapshot
+from stream_miner.counting.checkpoint import Checkpoint
 from stream_miner.engine.written import WrittenRules
+from stream_miner.rules.snapshot import Snapshot
 from stream_miner.settings import load
 from stream_miner.store.store import Store
 from stream_miner.times import HOUR_US, SECOND_US, format_time
@@ -74,7 +75,7 @@ class Site:
         }
         snapshot, written = Snapshot(parts, mined.names), {name: part.rules for name, part in parts.items()}
         with Store(self.settings) as store:
-            store.current.switch(snapshot.summary, snapshot, written, SavedCounts([], np.empty(0, int), []))
+            store.current.switch(snapshot.summary, snapshot, written, Checkpoint([], np.empty(0, int), []))
         if wait:
             wait_until(lambda: (self.json("status")["summary"] or {}).get("version") == self.version)
 

@@ -13,8 +13,8 @@ from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
 from stream_miner import mine
-from stream_miner.engine.recommend import Recommender
 from stream_miner.errors import InputError
+from stream_miner.recommend.recommender import Recommender
 from stream_miner.web.report import write_report
 from tests import oracle
 from tests.deployment import START, event, stream_miner

@@ -1,0 +1,4 @@
+"""The Apriori algorithm: join, prune and keep what is frequent, within a budget.
+
+A `Counter` does the counting.
+"""

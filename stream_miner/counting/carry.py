@@ -1,0 +1,54 @@
+"""Copies counts from one set of candidates to another."""
+
+import numpy as np
+
+from stream_miner.counting.bits import ONE
+from stream_miner.counting.levels import Candidates
+from stream_miner.jit import kernel
+from stream_miner.mining.baskets import Int32s, Int64s
+
+
+def carry(counted: Candidates, candidates: Candidates) -> int:
+    """Copy the counts of the candidates that both hold. Gives how many are left uncounted."""
+    return candidates.size - _carry(*counted, *candidates)
+
+
+@kernel
+def _compare(left: Int32s, right: Int32s) -> int:
+    for at in range(len(left)):
+        if left[at] != right[at]:
+            return int(left[at] - right[at])
+    return 0
+
+
+@kernel
+def _carry(
+    old_prefixes: Int32s,
+    old_starts: Int64s,
+    old_last: Int32s,
+    old_counts: Int32s,
+    prefixes: Int32s,
+    starts: Int64s,
+    last: Int32s,
+    counts: Int32s,
+) -> int:
+    """A merge of the two sorted lists, by prefix and then by last item."""
+    carried = old_prefix = prefix = 0
+    while old_prefix < len(old_prefixes) and prefix < len(prefixes):
+        order = _compare(old_prefixes[old_prefix], prefixes[prefix])
+        if order == 0:
+            old, new = np.uint64(old_starts[old_prefix]), np.uint64(starts[prefix])
+            old_end, end = np.uint64(old_starts[old_prefix + 1]), np.uint64(starts[prefix + 1])
+            while old < old_end and new < end:
+                if old_last[old] == last[new]:
+                    counts[new] = old_counts[old]
+                    carried += 1
+                    old += ONE
+                    new += ONE
+                elif old_last[old] < last[new]:
+                    old += ONE
+                else:
+                    new += ONE
+        old_prefix += int(order <= 0)
+        prefix += int(order >= 0)
+    return carried

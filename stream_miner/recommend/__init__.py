@@ -1,0 +1,1 @@
+"""What goes with a cart, and which thresholds predict that best."""
