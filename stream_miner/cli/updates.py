@@ -67,7 +67,8 @@ class UpdatePrinter:
         yield click.style(
             f"{summary}; {len(segments):,} segment(s) changed" if segments else str(summary), bold=True
         )
-        if summary.hint and not any(each.rules for each in segments):
+        # Beside rules, a hint says that bulk orders fill the budget. Without any, it says why there are none.
+        if summary.hint and (summary.rules or not any(each.rules for each in segments)):
             yield f"  {summary.hint}"
         listed = list(islice(added, _LISTED))
         yield from _listing("+", (_line("added", rule) for rule in listed), added_count)

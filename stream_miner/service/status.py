@@ -19,6 +19,7 @@ _FROM_SUMMARY = (
     "window_end",
     "baskets",
     "min_count",
+    "min_pair_count",
     "rules",
 )
 # What the loops are working on right now is done within this time.

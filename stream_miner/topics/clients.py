@@ -1,20 +1,17 @@
 """Kafka clients with the settings that exactness needs, and their errors in our terms."""
 
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka import KafkaAdminClient
 from kafka import errors as kafka
 
 from stream_miner.errors import InputError, UnavailableError
 from stream_miner.settings import Settings, kafka_options
-from stream_miner.topics import workarounds
-from stream_miner.topics.network import Network, refusal
-
-workarounds.apply()
+from stream_miner.topics.diagnosis import refusal, why_no_connection
+from stream_miner.topics.internals import Consumer, Network, Producer
 
 TIMEOUT_S = 15
 # The shortest that a broker allows by default. A killed worker holds its partitions this long.
@@ -57,15 +54,24 @@ def _security(settings: Settings) -> dict[str, Any]:
 def _connect(kind: Any, settings: Settings, options: dict[str, Any]) -> Any:
     chosen = kafka_options.parse(settings.kafka_option)
     options = options | {name: value for name, value in chosen.items() if name in kind.DEFAULT_CONFIG}
-    with kafka_errors(), Network(settings) as network:
-        return kind(kafka_client=network.open, **_shared(settings) | _security(settings) | options)
+    networks: list[Network] = []
 
+    def open_network(**configs: Any) -> Network:
+        networks.append(Network(**configs))
+        return networks[0]
 
-class _Consumer(KafkaConsumer):  # type: ignore[misc]
-    def poll(self, *arguments: Any, **options: Any) -> Any:
-        """The client's own stays silent while a broker refuses it, as after a change of password."""
-        self._manager.raise_refusal()
-        return super().poll(*arguments, **options)
+    with kafka_errors():
+        try:
+            return kind(kafka_client=open_network, **_shared(settings) | _security(settings) | options)
+        except BaseException as error:
+            # A client that fails as it is made leaves its thread and sockets behind.
+            for network in networks:
+                failure = network.connections.last_failure
+                network.close()
+                if isinstance(error, kafka.KafkaTimeoutError):
+                    network.connections.raise_refusal()
+                    raise UnavailableError(why_no_connection(settings, failure)) from error
+            raise
 
 
 def admin_client(settings: Settings) -> Any:
@@ -86,7 +92,7 @@ def consumer(settings: Settings, **options: Any) -> Any:
         "session_timeout_ms": SESSION_S * 1000,
         "heartbeat_interval_ms": 500,
     }
-    return _connect(_Consumer, settings, defaults | options)
+    return _connect(Consumer, settings, defaults | options)
 
 
 def producer(settings: Settings, **options: Any) -> Any:
@@ -101,7 +107,7 @@ def producer(settings: Settings, **options: Any) -> Any:
         # Every client can read it, and it costs almost nothing.
         "compression_type": "lz4",
     }
-    return _connect(KafkaProducer, settings, defaults | options)
+    return _connect(Producer, settings, defaults | options)
 
 
 def confirm(client: Any, sent: Iterable[Any]) -> None:
@@ -121,19 +127,6 @@ def confirm(client: Any, sent: Iterable[Any]) -> None:
             future.get(timeout=1)
 
 
-def abort_on(client: Any, topics: Iterable[str]) -> None:
-    """Write an abort marker to these topics, and no record. The client has no public way to."""
-    manager, partitions = client._transaction_manager, [TopicPartition(topic, 0) for topic in topics]
-    client.begin_transaction()
-    for partition in partitions:
-        manager.maybe_add_partition_to_transaction(partition)
-    client._sender.wakeup()
-    deadline = time.monotonic() + TIMEOUT_S
-    while not all(map(manager.is_partition_added, partitions)) and time.monotonic() < deadline:
-        time.sleep(0.01)
-    within_timeout(client.abort_transaction, "an abort")
-
-
 def within_timeout(call: Callable[[], object], what: str) -> None:
     """For the client's calls that wait without limit while the broker is down."""
     errors: list[Exception] = []
@@ -151,15 +144,6 @@ def within_timeout(call: Callable[[], object], what: str) -> None:
         raise UnavailableError(f"Kafka did not answer {what} within {TIMEOUT_S} s")
     if errors:
         raise errors[0]
-
-
-def close_producer(client: Any) -> None:
-    """Gives up on whatever is unsent: callers confirm what they need before they close."""
-    with suppress(kafka.KafkaError):
-        client.close(timeout=1)
-    # `close` raises before it stops the sender if records are still waiting.
-    client._sender.force_close()
-    client._closed = True
 
 
 def close_consumer(client: Any) -> None:

@@ -14,7 +14,6 @@ from stream_miner.topics.clients import (
     TIMEOUT_S,
     TOO_LARGE,
     close_consumer,
-    close_producer,
     confirm,
     consumer,
     kafka_errors,
@@ -43,7 +42,7 @@ def write_events(settings: Settings, parts: Iterable[Iterable[tuple[str, bytes]]
             f"a basket is larger than topic {topic} or the client's max_request_size allows"
         ) from None
     finally:
-        close_producer(client)
+        client.abandon()
     return written
 
 

@@ -96,8 +96,7 @@ class InputReader(ConsumerRebalanceListener):  # type: ignore[misc]
         with self._lock:
             for partition, first_offset in self._offsets.items():
                 found = TopicPartition(self._topic, partition)
-                # The client's public `position` may wait for its thread.
-                position = self._client._subscription.position(found).offset
+                position = self._client.known_position(found)
                 if position > max(first_offset, self._lost_before.get(partition, 0)):
                     lost = self._lost_before.pop(partition, None) is not None
                     stretches.append(Stretch(partition, first_offset, position, polled.get(found, []), lost))

@@ -17,15 +17,15 @@ from stream_miner.rules.records import (
 )
 from stream_miner.rules.snapshot import Snapshot
 from stream_miner.settings import Settings
-from stream_miner.topics.bulk import Record, write_all
+from stream_miner.topics.bulk import write_all
 from stream_miner.topics.clients import (
+    TIMEOUT_S,
     TOO_LARGE,
-    abort_on,
-    close_producer,
     kafka_errors,
     producer,
     within_timeout,
 )
+from stream_miner.topics.internals import Record
 from stream_miner.topics.published import LeftOpenError, Published, read_published
 
 # This bounds the memory that unconfirmed records take.
@@ -57,7 +57,7 @@ class Publisher:
         return self
 
     def __exit__(self, *_: object) -> None:
-        close_producer(self._client)
+        self._client.abandon()
 
     @kafka_errors()
     def take_over(self, saved: Snapshot | None) -> Published:
@@ -68,7 +68,11 @@ class Publisher:
         except LeftOpenError:
             # A broker that wakes from a long pause can end a transaction without marking its end in the
             # topics. The next marker of this id covers it, and must not commit what may be half an update.
-            abort_on(self._client, [self._settings.output_topic, self._settings.summaries_topic])
+            self._client.begin_transaction()
+            self._client.add_to_transaction(
+                [self._settings.output_topic, self._settings.summaries_topic], TIMEOUT_S
+            )
+            within_timeout(self._client.abort_transaction, "an abort")
             raise
         self._last_offset = published.last_offset
         return published

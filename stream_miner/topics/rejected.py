@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from stream_miner.settings import Settings
 from stream_miner.topics.admin import MAX_REJECTED_BYTES
-from stream_miner.topics.clients import TOO_LARGE, close_producer, confirm, kafka_errors, producer
+from stream_miner.topics.clients import TOO_LARGE, confirm, kafka_errors, producer
 
 
 class RejectedWriter:
@@ -18,7 +18,7 @@ class RejectedWriter:
         return self
 
     def __exit__(self, *_: object) -> None:
-        close_producer(self._client)
+        self._client.abandon()
 
     @kafka_errors()
     def write(self, rejected: list[tuple[Any, str]]) -> None:

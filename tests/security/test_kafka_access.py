@@ -191,7 +191,7 @@ def test_options_reach_the_clients_that_know_them(broker):
     settings = load({"kafka": broker.kafka, "kafka_option": options})
     consumer, producer = clients.consumer(settings), clients.producer(settings)
     clients.close_consumer(consumer)
-    clients.close_producer(producer)
+    producer.abandon()
     assert (consumer.config["client_rack"], consumer.config["request_timeout_ms"]) == ("west", 9000)
     assert (producer.config["linger_ms"], producer.config["compression_type"]) == (0, None)
     assert kafka_options.KINDS.keys() <= consumer.config.keys() | producer.config.keys()

@@ -9,9 +9,9 @@ import pytest
 from stream_miner.errors import InputError, UnavailableError
 from stream_miner.settings import STREAM_DEFAULTS, load
 from stream_miner.store.store import Store
-from stream_miner.topics import bulk
 from stream_miner.topics.admin import Admin
 from stream_miner.topics.bulk import write_all
+from stream_miner.topics.internals import Producer
 from stream_miner.topics.clients import producer
 from stream_miner.topics.events import write_events
 from stream_miner.topics.publisher import Publisher
@@ -41,8 +41,8 @@ def test_records_of_all_sizes_are_written_in_order(shop, largest_batch):
 
 def test_a_record_that_was_lost_without_a_word_is_missed(shop, monkeypatch):
     shop.create(shop.output)
-    fill_batch = bulk._fill_batch
-    monkeypatch.setattr(bulk, "_fill_batch", lambda *given: next(given[-1], None) and fill_batch(*given))
+    fill_batch = Producer.fill_batch
+    monkeypatch.setattr(Producer, "fill_batch", lambda *given: next(given[-1], None) and fill_batch(*given))
     with closing(producer(load(shop.settings))) as client, pytest.raises(UnavailableError, match="not by 9"):
         write_all(client, shop.output, [(b"key", b"value")] * 9)
 

@@ -61,10 +61,12 @@ function drawSummary({ view: { summary, window }, length }) {
   say("figure-rules", whole(summary.rules));
   say("figure-baskets", whole(summary.baskets));
   const least = plural(summary.min_count, "basket");
+  const ofPairs = summary.min_pair_count < summary.min_count ? `, or ${whole(summary.min_pair_count)} if it has two items` : "";
   const notes = [
     !length && `No rules: ${summary.hint ?? `none passes the thresholds, which ask for ${least}`}.`,
     length < summary.rules && `Only the ${whole(length)} strongest rules are shown.`,
-    summary.min_count_raised && `To fit the budget, a rule now needs ${least}.`,
+    summary.min_count_raised && `To fit the budget, a rule now needs ${least}${ofPairs}.`,
+    length > 0 && summary.hint && `Hint: ${summary.hint}.`,
     summary.complete === false && "Some of this window's baskets were lost before they could be read.",
   ];
   say("notice", notes.filter(Boolean).join(" "));
