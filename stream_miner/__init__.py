@@ -7,10 +7,10 @@ from stream_miner.errors import InputError, StreamMinerError
 
 if TYPE_CHECKING:
     from stream_miner.api import SlidingMiner, mine
+    from stream_miner.client.current_rules import recommender
+    from stream_miner.client.subscriber import Update, subscribe
     from stream_miner.engine.result import Result
     from stream_miner.recommend.recommender import Recommendation, Recommender
-    from stream_miner.service.recommending import recommender
-    from stream_miner.topics.subscriber import Update, subscribe
 
 __all__ = [
     "InputError",
@@ -31,10 +31,10 @@ _HOMES = {
     "Recommender": "recommend.recommender",
     "Result": "engine.result",
     "SlidingMiner": "api",
-    "Update": "topics.subscriber",
+    "Update": "client.subscriber",
     "mine": "api",
-    "recommender": "service.recommending",
-    "subscribe": "topics.subscriber",
+    "recommender": "client.current_rules",
+    "subscribe": "client.subscriber",
 }
 
 

@@ -17,7 +17,7 @@ from stream_miner.errors import InputError, StreamMinerError
 from stream_miner.settings import DAEMON_DEFAULTS, Settings, servers
 
 if TYPE_CHECKING:
-    from stream_miner.service.board import Board
+    from stream_miner.monitoring.loop_metrics import LoopMetrics
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ _FORMATS = ("input_format", "output_format", "log_format")
 )
 def run(settings: Settings, role: str, until_idle: bool) -> None:
     """The daemon: basket events in, rule updates out."""
-    from stream_miner.service.processes import exit_at_once, stop_on_signals
+    from stream_miner.daemon.processes import exit_at_once, stop_on_signals
 
     stop = stop_on_signals()
     set_up_logs = partial(logs.set_up_logs, log_format=settings.log_format)
@@ -63,30 +63,32 @@ def run_worker(
     until_idle: bool = False,
 ) -> None:
     """Returns once `stop` is set, on any thread. Child processes call `set_up_logs`, so it must pickle."""
-    from stream_miner.service import daemon
-    from stream_miner.service.board import Board
-    from stream_miner.service.processes import child_process
+    from stream_miner.daemon import loops
+    from stream_miner.daemon.processes import child_process
+    from stream_miner.monitoring.loop_metrics import LoopMetrics
     from stream_miner.web.address import listen, url_of
 
     if role == "serve" and (until_idle or settings.http == "off"):
         raise InputError("--role serve only answers requests: it needs an http address, and no --until-idle")
     if until_idle:
-        daemon.check_servers(settings)
-    board = Board(role)
+        loops.check_servers(settings)
+    loop_metrics = LoopMetrics(role)
     with ExitStack() as cleanup:
         if listener := listen(settings):
             cleanup.enter_context(listener)
             on_listening(url_of(listener))
-            serve = partial(_serve, settings, listener, board, role in ("all", "serve"))
+            serve = partial(_serve, settings, listener, loop_metrics, role in ("all", "serve"))
             if role == "serve":
                 return serve(stop)
             # In a process of its own, so that mining delays no answer.
             cleanup.enter_context(child_process("HTTP", serve, stop, set_up_logs))
-        return daemon.run(settings, role, until_idle, stop, set_up_logs, board)
+        return loops.run(settings, role, until_idle, stop, set_up_logs, loop_metrics)
 
 
-def _serve(settings: Settings, listener: socket.socket, board: Board, api: bool, stop: Event) -> None:
-    from stream_miner.service.monitor import Monitor
-    from stream_miner.web.server import serve
+def _serve(
+    settings: Settings, listener: socket.socket, loop_metrics: LoopMetrics, api: bool, stop: Event
+) -> None:
+    from stream_miner.monitoring.monitor import Monitor
+    from stream_miner.web.serving import serve
 
-    serve(settings, listener, stop, Monitor(settings, board, stop), api)
+    serve(settings, listener, stop, Monitor(settings, loop_metrics, stop), api)

@@ -46,13 +46,13 @@ def demo(
     output: str,
 ) -> None:
     """Watch live rules from a simulated shop, or a file. Starts its own servers and daemon."""
+    from stream_miner.client.feeding import paced
+    from stream_miner.daemon.processes import stop_on_signals
     from stream_miner.engine.playback import warm_up
     from stream_miner.inputs.files import read_file
     from stream_miner.local.ports import ANY_PORT, LOOPBACK
     from stream_miner.local.shop import live_checkouts, shop_defaults
     from stream_miner.local.stack import Stack
-    from stream_miner.service.feed import paced
-    from stream_miner.service.processes import stop_on_signals
 
     events = read_file(file, settings) if file else None
     defaults = shop_defaults(given) if events is None else _file_defaults(given, settings, events)
@@ -85,7 +85,7 @@ def _show(
     output: str,
 ) -> None:
     """Prints updates while the daemon and the feed run, until the time is up or anything fails."""
-    from stream_miner.service.feed import feed
+    from stream_miner.client.feeding import feed
 
     name = "" if settings.name == Settings().name else f" --name {settings.name}"
     log.info("Try: stream-miner rules --redis %s%s    (Ctrl-C stops the demo)", servers.redis, name)

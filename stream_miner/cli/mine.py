@@ -15,10 +15,17 @@ from stream_miner.cli.findings import (
     found_in,
     only_option,
     print_findings,
-    segment_option,
 )
 from stream_miner.cli.help import SectionedCommand
-from stream_miner.cli.options import FILES, MINING, file_argument, limit_option, output_option, with_settings
+from stream_miner.cli.options import (
+    FILES,
+    MINING,
+    file_argument,
+    limit_option,
+    output_option,
+    segments_option,
+    with_settings,
+)
 from stream_miner.cli.printing import print_table
 from stream_miner.settings import STREAM_DEFAULTS, Settings, load
 
@@ -37,7 +44,7 @@ log = logging.getLogger(__name__)
 @click.option(
     "--report", type=click.Path(dir_okay=False, path_type=Path), help="Also write a page to this file."
 )
-@segment_option
+@segments_option
 @only_option
 @output_option
 @limit_option
@@ -50,7 +57,7 @@ def mine(
     find: str,
     explain: bool,
     report: Path | None,
-    segment: str | None,
+    segment: tuple[str, ...],
     only: tuple[str, ...],
     output: str,
     limit: int | None,
@@ -74,8 +81,9 @@ def mine(
         # The largest result that fits has millions of rules, so aim at as many as the daemon would publish.
         max_rules = load(given, {"max_rules": STREAM_DEFAULTS["max_rules"]}).max_rules
         whole = miner.mine_or_choose(with_rules, max_rules)
-    check_segment(segment, whole.segments, whole.segments_left_out)
-    results = [whole, *whole.segments.values()] if segment is None else [whole.segments[segment]]
+    for name in segment:
+        check_segment(name, whole.segments, whole.segments_left_out)
+    results = [whole.segments[name] for name in dict.fromkeys(segment)] or [whole, *whole.segments.values()]
     if explain:
         _explain(results[0])
     groups = [found_in(result, find) for result in results]

@@ -12,7 +12,7 @@ from stream_miner.cli.printing import Columns, print_rows, spell
 from stream_miner.settings import Settings, servers
 
 if TYPE_CHECKING:
-    from stream_miner.service.preview import Outcome, Preview
+    from stream_miner.client.previewing import Outcome, Preview
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ _COLUMNS: Columns = {
 @with_settings(*KAFKA, "input_topic", "input_format", *servers.SCHEMA_REGISTRY, *FILES)
 def preview(settings: Settings, file: Path | None, limit: int, output: str) -> None:
     """Show the baskets that the settings find. Without a file, reads the end of the input topic."""
-    from stream_miner.service.preview import Outcome, preview_file, preview_topic
+    from stream_miner.client.previewing import Outcome, preview_file, preview_topic
 
     found = preview_file(file, settings) if file else preview_topic(settings, limit)
     print_rows(found.outcomes(limit), Outcome, _COLUMNS, output, limit=0)

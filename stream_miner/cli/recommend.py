@@ -29,7 +29,7 @@ def recommend(
     settings: Settings, items: tuple[str, ...], limit: int, segment: str | None, popular: bool, output: str
 ) -> None:
     """Print what goes with a cart, best first, by the current rules. Never an item of --exclude."""
-    from stream_miner.service.recommending import read_recommender
+    from stream_miner.client.current_rules import read_recommender
 
     recommender = read_recommender(settings)
     if segment and recommender.segment_for(segment) is None:

@@ -9,9 +9,9 @@ from stream_miner.cli.refusals import typed_flags
 from stream_miner.settings import Bound, Settings
 
 if TYPE_CHECKING:
+    from stream_miner.client.subscriber import Update
     from stream_miner.mining.baskets import Flags, Int64s
     from stream_miner.rules.rule_sets import NamedRules
-    from stream_miner.topics.subscriber import Update
 
 _LEAST = ("min_support", "min_count", "min_confidence", "min_lift", "min_interest")
 _ON_ITEMS = (

@@ -57,7 +57,7 @@ def rules(
     limit: int | None,
 ) -> None:
     """Print the current rules, strongest first. --find mines the current window for something else."""
-    from stream_miner.service.window import mine_window
+    from stream_miner.client.queries import mine_window
 
     segments, selection = dict.fromkeys(segment), Selection.of(settings, given)
     if find == "rules":
@@ -76,7 +76,7 @@ def rules(
 
 
 def _current_rules(settings: Settings, segments: Collection[str | None]) -> list[NamedRules]:
-    from stream_miner.service.window import no_window
+    from stream_miner.client.queries import no_window
     from stream_miner.store.store import Store
 
     with Store(settings) as store:
@@ -85,7 +85,7 @@ def _current_rules(settings: Settings, segments: Collection[str | None]) -> list
         log.info(no_window(settings))
         return []
     for name in segments:
-        check_segment(name, snapshot.segments)
+        check_segment(name, snapshot.segments, snapshot.summary.segments_left_out)
     for name in segments or [None]:
         summary = snapshot.segments[name].summary
         log.info("%s%s", summary, f"; {summary.hint}" if summary.hint else "")
@@ -99,7 +99,7 @@ def _current_rules(settings: Settings, segments: Collection[str | None]) -> list
 @with_settings(*REDIS, "catalogue")
 def count(settings: Settings, items: tuple[str, ...], segment: tuple[str, ...], output: str) -> None:
     """Count the current window's baskets that hold all these items."""
-    from stream_miner.service.window import count_itemset
+    from stream_miner.client.queries import count_itemset
 
     names = {item.strip() for item in items} - {""}
     if not names:
@@ -117,7 +117,7 @@ def count(settings: Settings, items: tuple[str, ...], segment: tuple[str, ...], 
 @with_settings(*KAFKA, "input_topic", *REDIS)
 def status(settings: Settings, output: str) -> None:
     """Show the lag, the current window and the sizes."""
-    from stream_miner.service.status import read_status
+    from stream_miner.monitoring.status import read_status
 
     print_record(read_status(settings), output)
 

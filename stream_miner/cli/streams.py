@@ -30,7 +30,7 @@ rate_option = click.option("--rate", type=click.FloatRange(0, min_open=True), he
 @with_settings(*KAFKA, "input_topic", "input_format", "replication_factor", "window", *FILES)
 def feed(settings: Settings, file: Path, rate: float | None) -> None:
     """Send a file's baskets to the input topic, in time order. JSON Lines are sent as they are."""
-    from stream_miner.service.feed import feed_file
+    from stream_miner.client.feeding import feed_file
 
     sent = feed_file(settings, file, rate, Event())
     log.info(f"sent {sent} to {settings.input_topic}")
@@ -46,7 +46,7 @@ def watch(
     given: dict[str, object], settings: Settings, once: bool, only: tuple[str, ...], output: str
 ) -> None:
     """Print the current rules, then each update."""
-    from stream_miner.service.processes import stop_on_signals
+    from stream_miner.daemon.processes import stop_on_signals
 
     print_updates(settings, output, stop_on_signals().is_set, once, only, Selection.of(settings, given))
 
@@ -60,7 +60,7 @@ def print_updates(
     selection: Selection | None = None,
 ) -> None:
     from stream_miner.cli.updates import UpdatePrinter
-    from stream_miner.topics.subscriber import follow
+    from stream_miner.client.subscriber import follow
 
     printer, updates = UpdatePrinter(output, only), follow(settings, stopped)
     for update in selection.follow(updates) if selection and selection.narrows else updates:

@@ -86,14 +86,14 @@ class Head(NamedTuple):
     newest_us: int
 
 
-class Field(NamedTuple):
+class BatchField(NamedTuple):
     first_offset: int
     size_bytes: int
 
 
 class Stored(NamedTuple):
     batch: Batch
-    field: Field
+    field: BatchField
 
 
 class StoredBatches:
@@ -135,7 +135,7 @@ class StoredBatches:
     @redis_errors()
     def at(self, first_offset: int) -> Stored | None:
         packed = self._client.hget(self._key, first_offset)
-        return Stored(unpack_batch(packed), Field(first_offset, len(packed))) if packed else None
+        return Stored(unpack_batch(packed), BatchField(first_offset, len(packed))) if packed else None
 
     @redis_errors()
     def first_offsets(self) -> list[int]:
@@ -155,12 +155,12 @@ class StoredBatches:
                 return
 
     @redis_errors()
-    def trim(self, epoch: bytes, cursor: int, floor_us: int, fields: Sequence[Field]) -> bool:
+    def trim(self, epoch: bytes, cursor: int, floor_us: int, fields: Sequence[BatchField]) -> bool:
         """Note the miner's cursor and drop these batches, which end before `floor_us`, unless one changed."""
         return bool(self._trim([self._key], [epoch, cursor, floor_us, *chain(*fields)]))
 
     @redis_errors()
-    def merge(self, epoch: bytes, fields: Sequence[Field]) -> Field | None:
+    def merge(self, epoch: bytes, fields: Sequence[BatchField]) -> BatchField | None:
         """Make one batch of these neighbours, unless one of them has changed."""
         packed = self._client.hmget(self._key, [field.first_offset for field in fields])
         if not all(packed):
@@ -168,7 +168,7 @@ class StoredBatches:
         first_offset = fields[0].first_offset
         merged = pack_batch(Batch.concatenate([unpack_batch(each) for each in packed]))
         done = self._merge([self._key], [epoch, first_offset, merged, *chain(*fields)])
-        return Field(first_offset, len(merged)) if done else None
+        return BatchField(first_offset, len(merged)) if done else None
 
     @redis_errors()
     def memory_bytes(self) -> int:

@@ -22,7 +22,7 @@ class Change(msgspec.Struct, frozen=True):
     ratio: float | None = None
 
 
-class Changes(msgspec.Struct, frozen=True):
+class RuleHistory(msgspec.Struct, frozen=True):
     """The newest or the greatest first."""
 
     appeared: list[Change]
@@ -31,7 +31,7 @@ class Changes(msgspec.Struct, frozen=True):
     fell: list[Change]
 
     @classmethod
-    def within(cls, rules: NamedRules) -> Changes:
+    def within(cls, rules: NamedRules) -> RuleHistory:
         """As much as one update tells by itself."""
         appeared, since_us = [], rules.since_us
         if since_us is not None and len(rules):
@@ -40,13 +40,13 @@ class Changes(msgspec.Struct, frozen=True):
             appeared = [Change(rule, rule.since) for rule in rules_at(rules, newest[:_LISTED])]
         return cls(appeared, [], *_trending(rules))
 
-    def after(self, before: SegmentRules, now: SegmentRules) -> Changes:
+    def after(self, before: SegmentRules, now: SegmentRules) -> RuleHistory:
         old, new = before.rules, now.rules
         position = positions_among(old, new)
         stays, is_new = position >= 0, np.ones(len(new), np.bool_)
         is_new[position[stays]] = False
         came, went, time = new.take(is_new), old.take(~stays), now.summary.window_end
-        return Changes(
+        return RuleHistory(
             _newest(came, time, self.appeared, undone=went),
             _newest(went, time, self.vanished, undone=came),
             *(_moved(old.take(stays), new.take(position[stays])) if new.trends is None else _trending(new)),

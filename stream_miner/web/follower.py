@@ -12,7 +12,7 @@ from stream_miner.recommend.recommender import Recommender
 from stream_miner.rules.snapshot import Snapshot
 from stream_miner.settings import Settings
 from stream_miner.store.store import Store
-from stream_miner.web.changes import Changes
+from stream_miner.web.changes import RuleHistory
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ _REST_PER_WORK = 9
 class Served:
     snapshot: Snapshot
     recommender: Recommender
-    changes: Mapping[str | None, Changes]
+    changes: Mapping[str | None, RuleHistory]
     # The page's data for each segment that someone has looked at, compressed.
     views: dict[str | None, bytes] = field(default_factory=dict)
 
@@ -37,7 +37,7 @@ class Served:
             recommender.recommend((), 1, segment=segment)
             before = last.snapshot.segments.get(segment) if last else None
             if last is None or before is None:
-                changes[segment] = Changes.within(now.rules)
+                changes[segment] = RuleHistory.within(now.rules)
             elif before.summary == now.summary:
                 changes[segment] = last.changes[segment]
             else:

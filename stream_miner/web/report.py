@@ -9,7 +9,7 @@ from stream_miner.errors import InputError
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.recommend.cart_index import score_of
 from stream_miner.rules.snapshot import Snapshot
-from stream_miner.web.changes import Changes
+from stream_miner.web.changes import RuleHistory
 from stream_miner.web.page import Page
 from stream_miner.web.view import MOST_RULES, segments_of, view_of
 
@@ -34,6 +34,6 @@ def write_report(path: str | Path, snapshot: Snapshot, catalogue: Catalogue | No
 
 def _scored_view(snapshot: Snapshot, segment: str | None, most: int) -> dict[str, Any]:
     """With the recommender's own scores, so that the cart only has to pick the highest."""
-    view = view_of(snapshot, segment, Changes.within(snapshot.segments[segment].rules), most)
+    view = view_of(snapshot, segment, RuleHistory.within(snapshot.segments[segment].rules), most)
     scores = score_of(np.array(view["counts"], np.int64), np.array(view["antecedent_counts"], np.int64))
     return view | {"scores": scores.tolist()}

@@ -10,13 +10,13 @@ from stream_miner.mining.baskets import Int64s
 from stream_miner.rules.rule_sets import NamedRules
 from stream_miner.rules.snapshot import Snapshot
 from stream_miner.times import SECOND_US
-from stream_miner.web.changes import Changes, strongest
+from stream_miner.web.changes import RuleHistory, strongest
 
 MOST_RULES = 200_000
 
 
 def view_of(
-    snapshot: Snapshot, segment: str | None, changes: Changes, most: int = MOST_RULES
+    snapshot: Snapshot, segment: str | None, changes: RuleHistory, most: int = MOST_RULES
 ) -> dict[str, Any]:
     known, whole = snapshot.segments[segment], snapshot.summary
     rules = _picked(known.rules, strongest(known.rules, most))

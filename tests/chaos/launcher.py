@@ -6,7 +6,7 @@ import threading
 import uuid
 
 from stream_miner.cli.main import main
-from stream_miner.service import cursor
+from stream_miner.daemon import cursor
 from stream_miner.store import batches
 from stream_miner.store.current import Current
 from stream_miner.topics import publisher

@@ -4,8 +4,8 @@ import time
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
+from stream_miner.client.subscriber import follow
 from stream_miner.settings import load
-from stream_miner.topics.subscriber import follow
 from tests import audit
 from tests.chaos.background import Background
 

@@ -1,5 +1,5 @@
-from stream_miner.service import ingest
-from stream_miner.service.board import Board
+from stream_miner.daemon import ingest
+from stream_miner.monitoring.loop_metrics import LoopMetrics
 from stream_miner.settings import load
 from stream_miner.store.store import Store
 from stream_miner.topics.input import InputReader
@@ -11,7 +11,7 @@ def test_a_partition_that_runs_ahead_waits_for_the_miner_and_the_others_go_on(sh
     shop.create(shop.input, 2)
     settings = load(shop.settings)
     with Store(settings) as store, InputReader(settings) as reader:
-        worker = ingest._Worker(settings, store, reader, rejected=None, board=Board("ingest"))
+        worker = ingest._Worker(settings, store, reader, rejected=None, loop_metrics=LoopMetrics("ingest"))
         ahead = store.batches(0)
 
         def stored():

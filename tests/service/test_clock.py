@@ -7,11 +7,11 @@ from itertools import count
 
 import pytest
 
-from stream_miner.service import input_ends
-from stream_miner.service.input_ends import InputEnds
 from stream_miner.settings import DAEMON_DEFAULTS, load
+from stream_miner.topics import input_ends
 from stream_miner.topics.admin import Admin
 from stream_miner.topics.election import Election
+from stream_miner.topics.input_ends import InputEnds
 from tests import audit, oracle
 from tests.chaos.background import Background
 from tests.deployment import event

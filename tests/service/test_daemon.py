@@ -148,7 +148,7 @@ main()
 def test_a_stop_that_hangs_ends_and_shows_where():
     program = """
 import signal, threading
-from stream_miner.service import processes
+from stream_miner.daemon import processes
 def stuck():
     threading.Event().wait()
 processes._LONGEST_STOP_S = 0.5

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from stream_miner.cli.daemon import run
-from stream_miner.service import metrics
+from stream_miner.monitoring import metrics
 from stream_miner.settings import Settings, load
 
 ROOT = Path(__file__).parents[2]

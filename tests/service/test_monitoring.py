@@ -9,9 +9,9 @@ from datetime import datetime
 
 import pytest
 
-from stream_miner.service import health
-from stream_miner.service.board import Board
-from stream_miner.service.metrics import BUCKETS_S, STAGES
+from stream_miner.monitoring import health
+from stream_miner.monitoring.loop_metrics import LoopMetrics
+from stream_miner.monitoring.metrics import BUCKETS_S, STAGES
 from tests.deployment import event
 from tests.servers import wait_until
 
@@ -60,7 +60,7 @@ def test_metrics_say_what_happened_and_a_killed_worker_leaves_nothing(shop, tmp_
     assert not list(temporary.iterdir())
     lines = [json.loads(line) for line in worker.log().splitlines()]
     assert all(datetime.fromisoformat(line["time"]).tzinfo for line in lines)
-    assert ("WARNING", "stream_miner.service.ingest") in {(line["level"], line["logger"]) for line in lines}
+    assert ("WARNING", "stream_miner.daemon.ingest") in {(line["level"], line["logger"]) for line in lines}
 
 
 def test_each_role_alone(shop):
@@ -116,10 +116,10 @@ def test_liveness_follows_the_loop_and_readiness_its_state(loop, monkeypatch):
 
 
 def test_a_time_falls_into_the_first_bucket_that_holds_it():
-    board = Board("all")
+    loop_metrics = LoopMetrics("all")
     for seconds in (0.5, 0.75, 1000):
-        board.note_time("mine", seconds)
-    total, *counts = board.read(STAGES, "mine")
+        loop_metrics.note_time("mine", seconds)
+    total, *counts = loop_metrics.read(STAGES, "mine")
     assert total == 1001.25
     filled = {limit: count for limit, count in zip(BUCKETS_S, counts, strict=True) if count}
     assert filled == {0.5: 1, 1: 1, float("inf"): 1}

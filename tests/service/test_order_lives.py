@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from stream_miner.service.window import count_itemset
+from stream_miner.client.queries import count_itemset
 from stream_miner.settings import load
 from tests import audit, oracle
 from tests.deployment import START, event

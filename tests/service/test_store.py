@@ -4,9 +4,9 @@ import msgpack
 import numpy as np
 import pytest
 
+from stream_miner.daemon.cursor import Cursor
 from stream_miner.errors import InputError, UnavailableError
 from stream_miner.mining.baskets import Baskets
-from stream_miner.service.cursor import Cursor
 from stream_miner.settings import load
 from stream_miner.store import current
 from stream_miner.store.store import Store

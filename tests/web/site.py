@@ -18,7 +18,7 @@ from stream_miner.settings import load
 from stream_miner.store.store import Store
 from stream_miner.times import HOUR_US, SECOND_US, format_time
 from stream_miner.web.address import listen, url_of
-from stream_miner.web.server import serve
+from stream_miner.web.serving import serve
 from tests.deployment import START
 from tests.servers import wait_until
 

@@ -5,13 +5,13 @@ import time
 from collections.abc import Mapping
 from functools import cache
 
+from stream_miner.daemon.connections import Servers
+from stream_miner.daemon.cursor import Cursor
 from stream_miner.engine.engine import Engine
-from stream_miner.service.cursor import Cursor
-from stream_miner.service.input_ends import LONGEST_TRANSACTION_S, Ends, InputEnds
-from stream_miner.service.real_time import real_time_us
-from stream_miner.service.servers import Servers
+from stream_miner.real_time import real_time_us
 from stream_miner.settings import Settings
 from stream_miner.times import END_OF_TIME, MILLISECOND_US, NO_TIME, SECOND_US
+from stream_miner.topics.input_ends import LONGEST_TRANSACTION_S, Ends, InputEnds
 from stream_miner.windows.clock import IDLE_AFTER_US
 
 log = logging.getLogger(__name__)

@@ -8,13 +8,13 @@ from threading import Event, Thread
 from typing import NamedTuple
 
 from stream_miner.errors import StreamMinerError, UnavailableError
+from stream_miner.monitoring.staleness import NO_INPUT, Input, look_at_input, newest_order_us, why_stale
+from stream_miner.monitoring.status import Lag, lag_of
 from stream_miner.rules.records import Summary
-from stream_miner.service.input_ends import InputEnds
-from stream_miner.service.staleness import NO_INPUT, Input, look_at_input, newest_order_us, why_stale
-from stream_miner.service.status import Lag, lag_of
 from stream_miner.settings import Settings
 from stream_miner.store.store import Store
 from stream_miner.topics.admin import Admin
+from stream_miner.topics.input_ends import InputEnds
 from stream_miner.topics.outputs import OutputReader
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ _SAMPLES = 6
 _LAST_SUMMARIES = 100
 
 
-class Watch[Seen]:
+class Poll[Seen]:
     """The latest of what `looks` yields. After an error it is called afresh, and so connects again."""
 
     def __init__(self, looks: Callable[[], Iterator[Seen]], stop: Event, log_level: int) -> None:
@@ -58,7 +58,7 @@ class Watch[Seen]:
                 stop.wait(_LOOK_EVERY_S)
 
 
-class Stored(NamedTuple):
+class InRedis(NamedTuple):
     summary: Summary | None
     lag: Lag | None
     events_per_second: float | None
@@ -72,14 +72,14 @@ class _Sample(NamedTuple):
     newest_us: int
 
 
-class Lookout:
+class ServerPolls:
     """Each server has a thread of its own, so that one that hangs does not hide the other."""
 
     def __init__(self, settings: Settings, stop: Event, outage_log_level: int) -> None:
         self._settings = settings
         self._published_at: float | None = None
-        self.kafka = Watch(self._input, stop, outage_log_level)
-        self.redis = Watch(self._stored, stop, outage_log_level)
+        self.kafka = Poll(self._input, stop, outage_log_level)
+        self.redis = Poll(self._stored, stop, outage_log_level)
 
     @property
     def update_age_s(self) -> float | None:
@@ -96,7 +96,7 @@ class Lookout:
                 read_until = end
                 yield look_at_input(admin, input_ends)
 
-    def _stored(self) -> Iterator[Stored]:
+    def _stored(self) -> Iterator[InRedis]:
         samples: deque[_Sample] = deque(maxlen=_SAMPLES)
         with Store(self._settings) as store:
             while True:
@@ -116,4 +116,4 @@ class Lookout:
                     else None
                 )
                 stale = why_stale(first.seen, first.newest_us, summary, heads)
-                yield Stored(summary, lag_of(ends, heads) if ends else None, rate, stale)
+                yield InRedis(summary, lag_of(ends, heads) if ends else None, rate, stale)

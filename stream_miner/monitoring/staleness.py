@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from stream_miner.real_time import real_time_us
 from stream_miner.rules.records import Summary
-from stream_miner.service.input_ends import Ends, InputEnds
-from stream_miner.service.real_time import real_time_us
 from stream_miner.store.batches import Head
 from stream_miner.times import MINUTE_US, NO_TIME
 from stream_miner.topics.admin import Admin
+from stream_miner.topics.input_ends import Ends, InputEnds
 
 _FAR_BEHIND_US = 5 * MINUTE_US
 

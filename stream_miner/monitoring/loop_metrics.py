@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from multiprocessing.sharedctypes import RawArray
 
-from stream_miner.service.health import Pulse
-from stream_miner.service.metrics import BUCKETS_S, OF_LOOPS, STAGES, Metric
+from stream_miner.monitoring.health import Pulse
+from stream_miner.monitoring.metrics import BUCKETS_S, OF_LOOPS, STAGES, Metric
 
 _LOOPS = {"all": ("ingest", "miner"), "ingest": ("ingest",), "mine": ("miner",), "serve": ()}
 
 
-class Board:
+class LoopMetrics:
     """A child process can be given it only as the child starts."""
 
     def __init__(self, role: str) -> None:

@@ -117,8 +117,8 @@ def preview_file(path: Path, settings: Settings) -> Preview:
 
 
 def preview_topic(settings: Settings, at_least: int) -> Preview:
-    from stream_miner.service.batching import sift_records
     from stream_miner.topics.admin import Admin
+    from stream_miner.topics.batching import sift_records
     from stream_miner.topics.events import latest_records
 
     codec = EventCodec(settings)

@@ -5,20 +5,20 @@ import time
 from collections.abc import Callable
 from threading import Event
 
+from stream_miner.daemon.connections import Servers, open_servers
+from stream_miner.daemon.intake import Intake
+from stream_miner.daemon.provisional import ProvisionalPace
 from stream_miner.engine.engine import Engine, Takeover
 from stream_miner.engine.playback import warm_up
 from stream_miner.engine.standing import MinedUpdate
 from stream_miner.errors import InputError, UnavailableError
 from stream_miner.inputs.catalogue import read_catalogue
 from stream_miner.mining.catalogue import Catalogue
+from stream_miner.monitoring import metrics
+from stream_miner.monitoring.health import State
+from stream_miner.monitoring.loop_metrics import LoopMetrics
+from stream_miner.real_time import real_time_us
 from stream_miner.rules.records import Summary
-from stream_miner.service import metrics
-from stream_miner.service.board import Board
-from stream_miner.service.health import State
-from stream_miner.service.intake import Intake
-from stream_miner.service.provisional import ProvisionalPace
-from stream_miner.service.real_time import real_time_us
-from stream_miner.service.servers import Servers, open_servers
 from stream_miner.settings import Settings
 from stream_miner.store.store import Republish
 from stream_miner.times import MINUTE_US, NO_TIME, format_time
@@ -35,8 +35,8 @@ _WAIT_S = 0.01
 _TIDY_EVERY_S = 0.25
 
 
-def mine(settings: Settings, board: Board, stop: Event, until_idle: bool) -> None:
-    pulse, catalogue = board.pulses["miner"], read_catalogue(settings)
+def mine(settings: Settings, loop_metrics: LoopMetrics, stop: Event, until_idle: bool) -> None:
+    pulse, catalogue = loop_metrics.pulses["miner"], read_catalogue(settings)
     with open_servers(settings) as servers, Election(settings) as election:
         warm_up()
         if not election.won.wait(1):
@@ -48,7 +48,7 @@ def mine(settings: Settings, board: Board, stop: Event, until_idle: bool) -> Non
             pulse.beat(State.STANDING_BY)
         with Publisher(settings) as publisher:
             election.check()
-            _Miner(settings, catalogue, servers, publisher, election, board, stop).run(until_idle)
+            _Miner(settings, catalogue, servers, publisher, election, loop_metrics, stop).run(until_idle)
 
 
 class _Miner:
@@ -59,12 +59,12 @@ class _Miner:
         servers: Servers,
         publisher: Publisher,
         election: Election,
-        board: Board,
+        loop_metrics: LoopMetrics,
         stop: Event,
     ) -> None:
         store = servers.store
         self._store, self._publisher, self._election, self._stop = store, publisher, election, stop
-        self._board, self._pulse = board, board.pulses["miner"]
+        self._loop_metrics, self._pulse = loop_metrics, loop_metrics.pulses["miner"]
         self._pulse.beat(State.RESUMING)
         self._skip_backlog, self._republish = settings.skip_backlog, store.republish()
         published = publisher.take_over(store.current.snapshot(as_written=True))
@@ -99,7 +99,7 @@ class _Miner:
             log.warning(
                 "the input is a new topic: windows that reach back before %s are incomplete", last.window_end
             )
-            self._board.add(metrics.NEW_INPUTS)
+            self._loop_metrics.add(metrics.NEW_INPUTS)
             lost_until_us = last.end_us
             last = None
         saved_summary, counts = self._store.current.counts() or (None, None)
@@ -176,7 +176,7 @@ class _Miner:
     def _timed(self, mine: Callable[[], MinedUpdate | None]) -> MinedUpdate | None:
         began = time.monotonic()
         if update := mine():
-            self._board.note_time("mine", time.monotonic() - began)
+            self._loop_metrics.note_time("mine", time.monotonic() - began)
         return update
 
     def _resume(self) -> None:
@@ -199,12 +199,12 @@ class _Miner:
 
     def _publish(self, update: MinedUpdate) -> None:
         # 1. Kafka commits: from here on the update has happened, whatever becomes of this process.
-        with self._board.timing("publish"):
+        with self._loop_metrics.timing("publish"):
             summary = self._publisher.publish(update.parts, **self._stamp)
         self._count(update)
         self._pace.note(update)
         # 2. Redis switches. If it does not, the next miner counts the window again.
-        with self._board.timing("save"):
+        with self._loop_metrics.timing("save"):
             self._save(summary, update)
         if self._republish in (Republish.ALL, Republish.PRESENT):
             self._set_republish(Republish.REST if self._republish is Republish.ALL else None)
@@ -217,11 +217,11 @@ class _Miner:
         self._republish = republish
 
     def _count(self, update: MinedUpdate) -> None:
-        board, summaries = self._board, [part.summary for part in update.parts]
-        board.add(metrics.UPDATES)
-        board.add(metrics.RAISED_UPDATES, any(summary.min_count_raised for summary in summaries))
+        loop_metrics, summaries = self._loop_metrics, [part.summary for part in update.parts]
+        loop_metrics.add(metrics.UPDATES)
+        loop_metrics.add(metrics.RAISED_UPDATES, any(summary.min_count_raised for summary in summaries))
         for change in metrics.CHANGES.label_values:
-            board.add(metrics.CHANGES, sum(getattr(summary, change) for summary in summaries), change)
+            loop_metrics.add(metrics.CHANGES, sum(getattr(summary, change) for summary in summaries), change)
 
     def _save(self, summary: Summary, update: MinedUpdate) -> None:
         self._store.current.switch(summary, update.snapshot, update.written, self._engine.counts_of(update))
@@ -232,7 +232,7 @@ class _Miner:
             stored = self._store.current.summary()
             if (stored.version if stored else 0) < self._saved_version:
                 raise UnavailableError("Redis has lost the current window")
-            self._board.add(metrics.LATE, self._engine.too_late - self._counted_late)
+            self._loop_metrics.add(metrics.LATE, self._engine.too_late - self._counted_late)
             self._counted_late = self._engine.too_late
             self._intake.tidy(self._engine.floor_us)
             self._tidied_at = time.monotonic()

@@ -1,4 +1,4 @@
-"""A worker's probes and metrics, from its loops' board and the lookout. Nothing here waits."""
+"""A worker's probes and metrics, from what its loops report and from its polls of the servers. Nothing here waits."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -8,11 +8,11 @@ from threading import Event
 import prometheus_client
 from prometheus_client.registry import Collector
 
-from stream_miner.service import metrics
-from stream_miner.service.board import Board
-from stream_miner.service.health import State
-from stream_miner.service.lookout import Lookout
-from stream_miner.service.metrics import Metric
+from stream_miner.monitoring import metrics
+from stream_miner.monitoring.health import State
+from stream_miner.monitoring.loop_metrics import LoopMetrics
+from stream_miner.monitoring.metrics import Metric
+from stream_miner.monitoring.polling import ServerPolls
 from stream_miner.settings import Settings
 from stream_miner.times import SECOND_US
 
@@ -22,34 +22,34 @@ _Gauges = dict[tuple[Metric, str], float | None]
 class Monitor(Collector):
     """Reasons are fixed phrases, since anyone may read them. The log has the details."""
 
-    def __init__(self, settings: Settings, board: Board, stop: Event) -> None:
-        self._name, self._board, self._pulses = settings.name, board, board.pulses
+    def __init__(self, settings: Settings, loop_metrics: LoopMetrics, stop: Event) -> None:
+        self._name, self._loop_metrics, self._pulses = settings.name, loop_metrics, loop_metrics.pulses
         # Loops report outages themselves.
-        self._lookout = Lookout(settings, stop, logging.DEBUG if self._pulses else logging.WARNING)
+        self._polls = ServerPolls(settings, stop, logging.DEBUG if self._pulses else logging.WARNING)
 
     def not_alive(self) -> str | None:
         return next(filter(None, (pulse.not_alive() for pulse in self._pulses.values())), None)
 
     def not_ready(self) -> str | None:
-        if self._lookout.redis.latest is None:
+        if self._polls.redis.latest is None:
             return "Redis does not answer"
         # The API needs only Redis.
-        if self._pulses and self._lookout.kafka.latest is None:
+        if self._pulses and self._polls.kafka.latest is None:
             return "Kafka does not answer"
         # Old rules are better than none, so a worker that only serves them stays in its load balancer.
         stale = self.stale() if "miner" in self._pulses else None
         return next(filter(None, (pulse.not_ready() for pulse in self._pulses.values())), stale)
 
     def stale(self) -> str | None:
-        stored = self._lookout.redis.latest
+        stored = self._polls.redis.latest
         return stored.stale if stored else None
 
     def flow(self) -> Mapping[str, float | None]:
-        stored = self._lookout.redis.latest
+        stored = self._polls.redis.latest
         return {
             "baskets_per_second": stored.events_per_second if stored else None,
             "lag": sum(stored.lag) if stored and stored.lag else None,
-            "update_age_seconds": self._lookout.update_age_s,
+            "update_age_seconds": self._polls.update_age_s,
         }
 
     def metrics(self) -> bytes:
@@ -63,9 +63,9 @@ class Monitor(Collector):
             for value in metric.label_values or [value for each, value in gauges if each is metric]:
                 labels = {"miner": self._name} | ({metric.label: value} if metric.label else {})
                 if metric.kind == "histogram":
-                    _add_histogram(family, labels, *self._board.read(metric, value))
+                    _add_histogram(family, labels, *self._loop_metrics.read(metric, value))
                 elif metric.kind == "counter":
-                    family.add_sample(name, labels, self._board.read(metric, value)[0])
+                    family.add_sample(name, labels, self._loop_metrics.read(metric, value)[0])
                 elif (level := gauges.get((metric, value))) is not None:
                     family.add_sample(name, labels, level)
             yield family
@@ -76,14 +76,14 @@ class Monitor(Collector):
             (metrics.ALIVE, ""): not self.not_alive(),
             (metrics.READY, ""): not self.not_ready(),
             (metrics.MINING, ""): miner is not None and miner.state in (State.RESUMING, State.WORKING),
-            (metrics.SERVER_UP, "kafka"): self._lookout.kafka.latest is not None,
-            (metrics.SERVER_UP, "redis"): self._lookout.redis.latest is not None,
+            (metrics.SERVER_UP, "kafka"): self._polls.kafka.latest is not None,
+            (metrics.SERVER_UP, "redis"): self._polls.redis.latest is not None,
         }
 
     def _of_service(self) -> _Gauges:
-        stored = self._lookout.redis.latest
-        gauges: _Gauges = {(metrics.UPDATE_AGE, ""): self._lookout.update_age_s}
-        if seen := self._lookout.kafka.latest:
+        stored = self._polls.redis.latest
+        gauges: _Gauges = {(metrics.UPDATE_AGE, ""): self._polls.update_age_s}
+        if seen := self._polls.kafka.latest:
             gauges |= {(metrics.OPEN_TRANSACTION, str(p)): age_s for p, age_s in seen.ends.blocked_s.items()}
         if stored and stored.lag:
             gauges[metrics.STALE, ""] = stored.stale is not None

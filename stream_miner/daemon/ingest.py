@@ -6,16 +6,16 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from threading import Event
 
+from stream_miner.daemon.connections import open_servers
+from stream_miner.daemon.time_zones import ZoneCheck
 from stream_miner.errors import UnavailableError
 from stream_miner.inputs.events import EventCodec
-from stream_miner.service import metrics
-from stream_miner.service.batching import newest_order_us, to_batch
-from stream_miner.service.board import Board
-from stream_miner.service.health import State
-from stream_miner.service.servers import open_servers
-from stream_miner.service.time_zones import ZoneCheck
+from stream_miner.monitoring import metrics
+from stream_miner.monitoring.health import State
+from stream_miner.monitoring.loop_metrics import LoopMetrics
 from stream_miner.settings import Settings
 from stream_miner.store.store import Store
+from stream_miner.topics.batching import newest_order_us, to_batch
 from stream_miner.topics.input import InputReader, Stretch
 from stream_miner.topics.rejected import RejectedWriter
 
@@ -28,13 +28,13 @@ _SHORTEST_POLL_S = 0.02
 _CHECK_EVERY_S = 0.5
 
 
-def ingest(settings: Settings, board: Board, stop: Event, until_idle: bool) -> None:
+def ingest(settings: Settings, loop_metrics: LoopMetrics, stop: Event, until_idle: bool) -> None:
     with (
         open_servers(settings) as servers,
         InputReader(settings) as reader,
         RejectedWriter(settings) as rejected,
     ):
-        worker = _Worker(settings, servers.store, reader, rejected, board)
+        worker = _Worker(settings, servers.store, reader, rejected, loop_metrics)
         servers.check_input_reaches(worker.stored_offsets(servers.topic.partitions))
         checked_at = 0.0
         while not stop.is_set():
@@ -47,7 +47,7 @@ def ingest(settings: Settings, board: Board, stop: Event, until_idle: bool) -> N
                     raise UnavailableError("the state in Redis is gone")
                 # With no miner to wait for, holding back would never end.
                 worker.check_offsets(hold_back=not until_idle)
-                board.pulses["ingest"].beat(State.WORKING)
+                loop_metrics.pulses["ingest"].beat(State.WORKING)
                 if until_idle and worker.has_stored(servers.admin.input_ends(partitions)):
                     break
             stop.wait(began + _SHORTEST_POLL_S - time.monotonic())
@@ -56,10 +56,15 @@ def ingest(settings: Settings, board: Board, stop: Event, until_idle: bool) -> N
 
 class _Worker:
     def __init__(
-        self, settings: Settings, store: Store, reader: InputReader, rejected: RejectedWriter, board: Board
+        self,
+        settings: Settings,
+        store: Store,
+        reader: InputReader,
+        rejected: RejectedWriter,
+        loop_metrics: LoopMetrics,
     ) -> None:
         self._batches = cache(store.batches)
-        self._reader, self._rejected, self._board = reader, rejected, board
+        self._reader, self._rejected, self._loop_metrics = reader, rejected, loop_metrics
         self._codec = EventCodec(settings)
         self._zones = ZoneCheck(settings, self._codec)
         self._rejected_topic = settings.rejected_topic
@@ -72,8 +77,8 @@ class _Worker:
             self._store(stretch)
 
     def _store(self, stretch: Stretch) -> None:
-        board, records = self._board, stretch.records
-        with board.timing("decode"):
+        loop_metrics, records = self._loop_metrics, stretch.records
+        with loop_metrics.timing("decode"):
             batch, reasons = to_batch(stretch, self._codec)
         self._zones.check(records)
         # 1. Rejections first: a crash may repeat one, and never loses one.
@@ -81,18 +86,18 @@ class _Worker:
             self._rejected.write([(records[place], reasons[place]) for place in sorted(reasons)])
             self._unreported, self._last_reason = self._unreported + len(reasons), reasons[max(reasons)]
         # 2. The batch and its offset in one step. If Redis expected another offset, Redis is right.
-        with board.timing("store"):
+        with loop_metrics.timing("store"):
             stored_offset = self._batches(stretch.partition).append(
                 batch, len(reasons), newest_order_us(batch)
             )
         if stored_offset != batch.next_offset:
             self._reader.place(stretch.partition, stored_offset)
             return
-        board.add(metrics.ACCEPTED, len(batch))
-        board.add(metrics.REJECTED, len(reasons))
-        board.add(metrics.FILTERED, len(records) - len(batch) - len(reasons))
+        loop_metrics.add(metrics.ACCEPTED, len(batch))
+        loop_metrics.add(metrics.REJECTED, len(reasons))
+        loop_metrics.add(metrics.FILTERED, len(records) - len(batch) - len(reasons))
         if stretch.lost:
-            board.add(
+            loop_metrics.add(
                 metrics.LOST, (records[0].offset if records else batch.next_offset) - batch.first_offset
             )
 

@@ -20,10 +20,10 @@ from stream_miner.times import SECOND_US
 from stream_miner.web import schemas
 from stream_miner.web.changes import rules_at
 from stream_miner.web.follower import Follower, Served
-from stream_miner.web.monitor import Monitor
 from stream_miner.web.page import Page
 from stream_miner.web.schemas import Query, documented
 from stream_miner.web.view import segments_of, view_of
+from stream_miner.web.worker import Worker
 
 _JSON = "application/json"
 _RULES_AT_A_TIME = 500
@@ -41,8 +41,8 @@ class EventStream(StreamingResponse):
 
 
 class Api:
-    def __init__(self, settings: Settings, follower: Follower, monitor: Monitor, stop: Event) -> None:
-        self._follower, self._monitor, self._stop = follower, monitor, stop
+    def __init__(self, settings: Settings, follower: Follower, worker: Worker, stop: Event) -> None:
+        self._follower, self._worker, self._stop = follower, worker, stop
         self._overdue_s = max(60, 2 * settings.slide.size / SECOND_US) if settings.slide.timed else 600
         self._page = Page(settings.name)
         self._building_view = asyncio.Lock()
@@ -102,8 +102,8 @@ class Api:
 
     async def status(self) -> Response:
         """The last update's summary, its segments, the flow of baskets, and any reason to doubt the rules."""
-        served, flow = self._follower.served, self._monitor.flow()
-        stale = self._follower.trouble() or self._monitor.not_ready() or self._monitor.stale()
+        served, flow = self._follower.served, self._worker.flow()
+        stale = self._follower.trouble() or self._worker.not_ready() or self._worker.stale()
         if not stale and (flow.get("update_age_seconds") or 0) > self._overdue_s:
             stale = "no update has come for a while"
         summary = served.snapshot.summary if served else None
@@ -133,7 +133,7 @@ class Api:
         return Response(served.views[segment], headers={"content-encoding": "gzip"}, media_type=_JSON)
 
     def _stale(self) -> str | None:
-        return self._follower.trouble() or self._monitor.stale()
+        return self._follower.trouble() or self._worker.stale()
 
     async def _served(self) -> Served | None:
         """None only if it is known that there is no update yet."""

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from functools import partial
 from threading import Event
 
+from stream_miner.daemon.processes import child_process
 from stream_miner.errors import UnavailableError
-from stream_miner.service.board import Board
-from stream_miner.service.health import Pulse, State
-from stream_miner.service.metrics import RESTARTS
-from stream_miner.service.processes import child_process
+from stream_miner.monitoring.health import Pulse, State
+from stream_miner.monitoring.loop_metrics import LoopMetrics
+from stream_miner.monitoring.metrics import RESTARTS
 from stream_miner.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -25,16 +25,16 @@ def run(
     until_idle: bool,
     stop: Event,
     set_up_logs: Callable[[], None],
-    board: Board,
+    loop_metrics: LoopMetrics,
 ) -> None:
     if role == "ingest":
-        _ingest(settings, board, until_idle, stop)
+        _ingest(settings, loop_metrics, until_idle, stop)
     elif role == "mine":
-        _mine(settings, board, until_idle, stop)
+        _mine(settings, loop_metrics, until_idle, stop)
     else:
         # Ingest is all Python, so in a thread it would keep the interpreter from the miner.
-        with child_process("ingest", partial(_ingest, settings, board, False), stop, set_up_logs):
-            _mine(settings, board, until_idle, stop)
+        with child_process("ingest", partial(_ingest, settings, loop_metrics, False), stop, set_up_logs):
+            _mine(settings, loop_metrics, until_idle, stop)
 
 
 def check_servers(settings: Settings) -> None:
@@ -47,19 +47,29 @@ def check_servers(settings: Settings) -> None:
         admin.input_topic()
 
 
-def _ingest(settings: Settings, board: Board, until_idle: bool, stop: Event) -> None:
-    from stream_miner.service.ingest import ingest
+def _ingest(settings: Settings, loop_metrics: LoopMetrics, until_idle: bool, stop: Event) -> None:
+    from stream_miner.daemon.ingest import ingest
 
-    _keep_running(partial(ingest, settings, board, stop, until_idle), board, board.pulses["ingest"], stop)
+    _keep_running(
+        partial(ingest, settings, loop_metrics, stop, until_idle),
+        loop_metrics,
+        loop_metrics.pulses["ingest"],
+        stop,
+    )
 
 
-def _mine(settings: Settings, board: Board, until_idle: bool, stop: Event) -> None:
-    from stream_miner.service.miner import mine
+def _mine(settings: Settings, loop_metrics: LoopMetrics, until_idle: bool, stop: Event) -> None:
+    from stream_miner.daemon.mining_loop import mine
 
-    _keep_running(partial(mine, settings, board, stop, until_idle), board, board.pulses["miner"], stop)
+    _keep_running(
+        partial(mine, settings, loop_metrics, stop, until_idle),
+        loop_metrics,
+        loop_metrics.pulses["miner"],
+        stop,
+    )
 
 
-def _keep_running(loop: Callable[[], None], board: Board, pulse: Pulse, stop: Event) -> None:
+def _keep_running(loop: Callable[[], None], loop_metrics: LoopMetrics, pulse: Pulse, stop: Event) -> None:
     # The Kafka client makes several objects for each record. By default, collecting takes a third longer.
     # The older generations come round sooner to match, or their garbage would pile up for hours.
     gc.freeze()
@@ -71,7 +81,7 @@ def _keep_running(loop: Callable[[], None], board: Board, pulse: Pulse, stop: Ev
             return loop()
         except UnavailableError as error:
             pulse.beat(State.WAITING)
-            board.add(RESTARTS, label=pulse.loop)
+            loop_metrics.add(RESTARTS, label=pulse.loop)
             wait_s = _FIRST_WAIT_S if time.monotonic() > began + 60 else min(2 * wait_s, _LONGEST_WAIT_S)
             log.warning("%s; the %s loop starts over in %.1f s", str(error).rstrip("."), pulse.loop, wait_s)
         stop.wait(wait_s)

@@ -15,8 +15,8 @@ from stream_miner.cli.refusals import StrictCommand
 @output_option
 def stack(data: Path | None, free_ports: bool, output: str) -> None:
     """Run a local Kafka and Redis on loopback until interrupted."""
+    from stream_miner.daemon.processes import stop_on_signals
     from stream_miner.local.stack import Stack
-    from stream_miner.service.processes import stop_on_signals
 
     with Stack(data, free_ports) as servers:
         stop = stop_on_signals()

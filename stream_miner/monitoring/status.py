@@ -4,12 +4,12 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from stream_miner.service.input_ends import InputEnds
-from stream_miner.service.staleness import look_at_input, newest_order_us, unpublished, why_stale
+from stream_miner.monitoring.staleness import look_at_input, newest_order_us, unpublished, why_stale
 from stream_miner.settings import Settings
 from stream_miner.store.batches import Head
 from stream_miner.store.store import Store
 from stream_miner.topics.admin import Admin
+from stream_miner.topics.input_ends import InputEnds
 
 _FROM_SUMMARY = (
     "version",

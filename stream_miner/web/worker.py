@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 
-class Monitor(Protocol):
+class Worker(Protocol):
     """Every method is quick and never blocks."""
 
     def not_alive(self) -> str | None:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from stream_miner.errors import UnavailableError
 from stream_miner.mining.baskets import Baskets
 from stream_miner.settings import Span
-from stream_miner.store.batches import Field, Stored, StoredBatches
+from stream_miner.store.batches import BatchField, Stored, StoredBatches
 from stream_miner.times import END_OF_TIME, NO_TIME
 from stream_miner.windows.batch import Batch
 
@@ -20,7 +20,7 @@ _MOST_MERGED_ITEMS = 400_000
 
 @dataclass(frozen=True)
 class _Read:
-    field: Field
+    field: BatchField
     next_offset: int
     # Baskets and items, as a measure of size.
     size: int

@@ -1,0 +1,1 @@
+"""How a worker and the whole service are doing: probes, metrics and `status`."""

@@ -1,1 +1,0 @@
-"""The daemon: its ingest and miner loops, which meet only in Redis and Kafka."""
