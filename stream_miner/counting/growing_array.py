@@ -25,14 +25,18 @@ class GrowingArray[Scalar: np.generic]:
         self.values = self._room[:size]
 
     def _reallocate(self, room: int, kept: int) -> None:
-        del self.values
+        # numpy resizes an array in place only if nothing else refers to it. Since Python 3.14 it takes an
+        # attribute for such a reference, so the array is moved to a local variable.
+        array = self._room
+        del self.values, self._room
         if kept:
             # In place, so that a large column is never held twice. numpy refuses while a view of it lives.
             with suppress(ValueError):
-                self._room.resize(room)
-        if len(self._room) != room:
-            self._room, old = np.empty(room, self._room.dtype), self._room
-            self._room[:kept] = old[:kept]
+                array.resize(room)
+        if len(array) != room:
+            array, old = np.empty(room, array.dtype), array
+            array[:kept] = old[:kept]
+        self._room = array
 
     def extend(self, size: int, values: Any) -> None:
         """Add `size` values, given as an array or as one value for all."""

@@ -1,4 +1,4 @@
-"""A worker's probes and metrics, from what its loops report and from its polls of the servers. Nothing here waits."""
+"""A worker's probes and metrics, from its loops' reports and its polls of the servers. Nothing here waits."""
 
 import logging
 from collections.abc import Iterator, Mapping
