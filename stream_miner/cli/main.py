@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from stream_miner.cli import daemon, demo, mine, preview, recommend, replay, stack, state, streams, tune
+from stream_miner.cli import daemon, demo, local_stack, mine, preview, recommend, replay, state, streams, tune
 from stream_miner.cli.logs import set_up_logs
 from stream_miner.errors import InputError, StreamMinerError
 
@@ -14,7 +14,7 @@ from stream_miner.errors import InputError, StreamMinerError
     commands=[
         *(daemon.run, streams.feed, streams.watch, preview.preview),
         *(state.rules, state.count, recommend.recommend, state.status, state.reset),
-        *(mine.mine, tune.tune, replay.replay, stack.stack, demo.demo),
+        *(mine.mine, tune.tune, replay.replay, local_stack.stack, demo.demo),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

@@ -4,7 +4,7 @@ import pytest
 
 from stream_miner.errors import InputError
 from stream_miner.settings import Settings
-from stream_miner.web import address, connection, server
+from stream_miner.web import address, http_protocol, serving
 
 OPEN = ("healthz", "metrics")
 CLOSED = ("", "rules", "recommend", "status", "view", "updates", "openapi.json")
@@ -21,7 +21,7 @@ def statuses(site, paths, **options):
 @pytest.fixture
 def off_loopback(monkeypatch):
     """Tests listen on loopback only, so the server is told that its address is another."""
-    monkeypatch.setattr(server, "is_loopback", lambda host: False)
+    monkeypatch.setattr(serving, "is_loopback", lambda host: False)
 
 
 def test_loopback_answers_only_to_its_own_names(site):
@@ -64,9 +64,9 @@ def test_requests_are_read_only_and_limited(site, monkeypatch):
     assert site.client.get("recommend", params={"item": "x" * 32_000}).status_code == 200
     assert site.client.get("rules", headers={"cookie": "x" * 33_000}).status_code == 431
     with socket.create_connection(site.address, timeout=30) as endless:
-        endless.sendall(b"GET / HTTP/1.1\r\ncookie: ".ljust(connection.MOST_HEAD_BYTES + 1, b"x"))
+        endless.sendall(b"GET / HTTP/1.1\r\ncookie: ".ljust(http_protocol.MOST_HEAD_BYTES + 1, b"x"))
         assert b"at most" in endless.makefile("rb").read()
-    monkeypatch.setattr(connection, "_LONGEST_HEAD_S", 0.05)
+    monkeypatch.setattr(http_protocol, "_LONGEST_HEAD_S", 0.05)
     for beginning in (b"", b"GET / HT"):
         with socket.create_connection(site.address, timeout=30) as stalled:
             stalled.sendall(beginning)
