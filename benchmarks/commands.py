@@ -39,7 +39,8 @@ class Process(NamedTuple):
 
 def stream_miner(*arguments: object, **settings: object) -> list[str]:
     flags = [
-        f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
+        f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+        + ("" if isinstance(value, bool) else f"={value}")
         for name, value in settings.items()
     ]
     return [str(Path(sys.executable).with_name("stream-miner")), *map(str, arguments), *flags]

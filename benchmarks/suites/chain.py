@@ -31,7 +31,9 @@ def measure(run: Run) -> Table:
         empty = _redis_bytes(deployment)
         memory, stored = [], []
         began = time.perf_counter()
-        with started(deployment.daemon(until_idle=True, window=f"{_WINDOW_S}s")) as daemon:
+        with started(
+            deployment.daemon(until_idle=True, skip_backlog=False, window=f"{_WINDOW_S}s")
+        ) as daemon:
             # At the rate that counts as keeping up, the stream would be over by then.
             while daemon.handle.poll() is None and time.perf_counter() < began + _STREAM_S:
                 memory.append(_resident_bytes(daemon))

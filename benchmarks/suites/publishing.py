@@ -34,7 +34,7 @@ def measure(run: Run) -> Table:
     # A Quix window holds the events of one key, so all have the same one.
     with Deployment(run, partitions=1) as deployment:
         deployment.load(backlog.stream, key=b"all")
-        daemon_s = wall_time(deployment.daemon(until_idle=True, grace="0s", **settings))
+        daemon_s = wall_time(deployment.daemon(until_idle=True, skip_backlog=False, grace="0s", **settings))
         quix_output = f"{deployment.name}-quix"
         report = _run_quix(run, deployment, backlog, settings["min_count"], quix_output, filling + full)
         ours, theirs = (dict(_changes(deployment, topic)) for topic in (deployment.output, quix_output))
@@ -78,7 +78,9 @@ def _with_features(run: Run, backlog: Backlog, settings: dict[str, object], wind
     extras = {"trend": f"{2 * backlog.slide_s}s", "time_dimension": "hour"}
     with Deployment(run, partitions=1) as deployment:
         deployment.load(backlog.stream, key=b"all")
-        command = deployment.daemon(until_idle=True, grace="0s", **settings | fields | choices | extras)
+        command = deployment.daemon(
+            until_idle=True, skip_backlog=False, grace="0s", **settings | fields | choices | extras
+        )
         seconds, summaries = wall_time(command), deployment.summaries()
     if len(summaries) != windows or not summaries[-1]["rules"]:
         raise BenchmarkError(f"with features on, {len(summaries)} windows end in {summaries[-1:]}")

@@ -8,7 +8,7 @@ resources:
 images:
   # Add newName: where you pushed the image of deploy/Dockerfile.
   - name: stream-miner
-    newTag: 0.1.0
+    newTag: 0.2.0
 # Its name carries a hash, so a change of settings restarts the pods.
 configMapGenerator:
   - name: stream-miner

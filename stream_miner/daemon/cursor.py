@@ -124,7 +124,7 @@ class Cursor:
         while len(run := self._read[-_MERGE_AT_ONCE:]) == _MERGE_AT_ONCE and run[0].merges == run[-1].merges:
             size = sum(read.size for read in run)
             oldest_us, newest_us = min(read.oldest_us for read in run), max(read.newest_us for read in run)
-            # Across a gap, strays that outlived their neighbours would come to stand in a row.
+            # A merge across a gap would make outliers that were far apart look consecutive to the clock.
             if any(before.next_offset != after.field.first_offset for before, after in pairwise(run)):
                 return
             if size > _MOST_MERGED_ITEMS or newest_us - oldest_us > self._longest_merge_us:

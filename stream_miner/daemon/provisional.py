@@ -20,6 +20,8 @@ class ProvisionalPace:
         slide_s = settings.slide.size / SECOND_US if settings.slide.timed else math.inf
         self._wait_s, self._has_closed = min(slide_s, _LONGEST_WAIT_S), has_closed
         self._published_at = self._allowed_at = -math.inf
+        # A miner's first one does not wait, so that a backlog is published up to its last order.
+        self._is_first = True
         self._checked_at = time.monotonic()
 
     def least_change(self, is_quiet: bool) -> float | None:
@@ -28,7 +30,7 @@ class ProvisionalPace:
         if now < self._allowed_at:
             return None
         if is_quiet:
-            return 0 if now >= self._published_at + self._wait_s else _LEAST_CHANGE
+            return 0 if self._is_first or now >= self._published_at + self._wait_s else _LEAST_CHANGE
         # A stream that never pauses gets its updates as windows close. Until the first one does, it gets
         # one whenever the baskets have doubled, so that a new deployment has rules within seconds.
         if self._has_closed or now < self._checked_at + _BUSY_CHECK_EVERY_S:
@@ -41,4 +43,5 @@ class ProvisionalPace:
         if update.summary.final:
             self._has_closed = True
         else:
+            self._is_first = False
             self._allowed_at = self._published_at + (update.records + len(update.parts)) / _RECORDS_A_SECOND

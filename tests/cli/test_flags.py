@@ -89,6 +89,14 @@ def test_server_flags_files_variables_and_equal_repeats_are_accepted(tmp_path):
     assert len(printed.splitlines()) == 3
 
 
+def test_mine_takes_several_segments(tmp_path):
+    lines = (json.dumps({"items": ["a", "b"], "store": store}) for store in STORES)
+    (file := tmp_path / "orders.jsonl").write_text("\n".join(lines))
+    flags = "--segment-field=store --min-count=1 --output=json --segment=west --segment=north"
+    rules = map(json.loads, invoke("mine", str(file), *flags.split()).stdout.splitlines())
+    assert [rule["segment"] for rule in rules] == ["west", "west", "north", "north"]
+
+
 def printed(shop, *words, **variables):
     lines = invoke(*words, *shop.flags(), "--output=json", **variables).stdout.splitlines()
     return list(map(json.loads, lines))

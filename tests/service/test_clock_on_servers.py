@@ -155,17 +155,18 @@ def test_a_stream_that_never_pauses_has_its_first_rules_long_before_a_window_clo
 
 def test_a_few_orders_rewrite_no_rule_and_a_hundredth_of_the_window_does(shop):
     shop.create(shop.input)
-    shop.send([event(1, "ab")] * 1000)
+    # The last order closes a window. Though it is alone, it does not wait, since it ends the backlog.
+    shop.send([event(1, "ab")] * 999 + [event(400, "ab")])
     daemon, probes = shop.start_with_probes()
-    shop.wait_for_offsets(1000)
+    shop.wait_for_summary(lambda summary: summary["baskets"] == 1000)
     for total in range(1001, 1011):
-        shop.send([event(2, "ab")])
+        shop.send([event(401, "ab")])
         probes.wait_for({"accepted_events_total": total, ("lag_offsets", "miner"): 0})
     shop.wait_for_offsets(1010)
-    shop.send([event(3, "ab")])
+    shop.send([event(402, "ab")])
     shop.stop(daemon)
     shop.run_until_idle()
-    assert [summary["baskets"] for summary in shop.audit()] == [1000, 1010, 1011]
+    assert [summary["baskets"] for summary in shop.audit()] == [999, 1000, 1010, 1011]
 
 
 @pytest.mark.parametrize("hours", [9, -8])

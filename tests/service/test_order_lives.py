@@ -46,7 +46,7 @@ def test_order_lines_in_segments_survive_a_restart_and_a_wipe(shop):
         shop.send(more, partitions=(0, 1))
         if wipe:
             shop.redis.delete(*shop.redis_keys())
-        shop.run_until_idle(line_field="line")
+        shop.run_until_idle(line_field="line", skip_backlog=False)
         last, rules = shop.summaries()[-1], on_the_topic(shop)
         start, end = (audit.microseconds(last[name]) // 10**6 for name in ("window_start", "window_end"))
         assert start > START

@@ -55,6 +55,7 @@ def on_the_topic(shop):
 
 def test_each_segment_has_its_rules_until_it_empties(shop, settings, tmp_path):
     early, late = sales(0, 90, STORES), sales(90, 260, STORES[:1])
+    shop.settings["skip_backlog"] = False
     shop.create(shop.input)
     shop.send(early)
     shop.run_until_idle(**settings)
