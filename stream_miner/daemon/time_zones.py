@@ -1,6 +1,8 @@
 """Notices event times that have no zone and are read in the wrong one."""
 
 import logging
+import math
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,17 +18,19 @@ log = logging.getLogger(__name__)
 _QUARTER_US = HOUR_US // 4
 # An event takes a moment to reach Kafka, and a till's clock is never quite right.
 _SLACK_US = 2 * MINUTE_US
+_CHECK_EVERY_S = 1
 
 
 class ZoneCheck:
     def __init__(self, settings: Settings, codec: EventCodec) -> None:
         self._settings, self._codec = settings, codec
-        self._has_warned = False
+        self._next_check_at = 0.0
 
     def check(self, records: Sequence[Any]) -> None:
         """Warn once if the last event's time is as far from its record's as one zone is from another."""
-        if self._has_warned or not records:
+        if not records or time.monotonic() < self._next_check_at:
             return
+        self._next_check_at = time.monotonic() + _CHECK_EVERY_S
         time_us = _time_us(self._codec, records[-1])
         ahead_us = time_us - records[-1].timestamp * MILLISECOND_US
         zones_us = round(ahead_us / _QUARTER_US) * _QUARTER_US
@@ -36,7 +40,7 @@ class ZoneCheck:
         zone = self._settings.time_zone or "UTC"
         other_zone = "Asia/Kathmandu" if zone == "UTC" else "UTC"
         if _time_us(EventCodec(replace(self._settings, time_zone=other_zone)), records[-1]) != time_us:
-            self._has_warned = True
+            self._next_check_at = math.inf
             log.warning(
                 "event times have no zone and, read as %s, are %g hours %s their Kafka records: "
                 "set time_zone to the shop's zone, and run `stream-miner reset`",
