@@ -14,9 +14,9 @@ from stream_miner.windows.batch import Batch
 
 
 def mine(baskets: Any, **settings: object) -> Result:
-    """Mine lists of items, a data frame or an Arrow table. Keywords are settings: `min_support=0.01`."""
+    """Mine lists of items, a 0/1 matrix or a data frame. Keywords are settings: `min_support=0.01`."""
     loaded = load(settings)
-    return mine_batch(_as_batch(baskets, loaded, ListReader()), loaded, catalogue=_catalogue(loaded))
+    return mine_batch(_as_batch(baskets, loaded, ListReader(loaded)), loaded, catalogue=_catalogue(loaded))
 
 
 class SlidingMiner:
@@ -27,7 +27,7 @@ class SlidingMiner:
         if self._settings.window.timed:
             raise InputError(f"SlidingMiner's window is a number of baskets, not a duration such as {window}")
         self._miner = WindowMiner(self._settings, _catalogue(self._settings))
-        self._lists, self._pushed = ListReader(), 0
+        self._lists, self._pushed = ListReader(self._settings), 0
 
     def push(self, baskets: Any) -> Result:
         """Add baskets, in any form that `mine` takes. They stay even if the budget refuses the window."""
@@ -43,14 +43,14 @@ class SlidingMiner:
         miner.keep(rows)
         if log.numbering != numbering:
             # The log has forgotten the items that left, and the reader would bring them all back.
-            self._lists = ListReader()
+            self._lists = ListReader(self._settings)
         return miner.mine_or_refuse()
 
 
 def _catalogue(settings: Settings) -> Catalogue | None:
     if not settings.catalogue:
         return None
-    from stream_miner.inputs.catalogue import read_catalogue
+    from stream_miner.inputs.catalogue_file import read_catalogue
 
     return read_catalogue(settings)
 

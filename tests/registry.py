@@ -1,4 +1,4 @@
-"""A schema registry on loopback, with the two look-ups of Confluent's API that a consumer makes."""
+"""A schema registry on loopback, with the look-ups of Confluent's API that a consumer makes."""
 
 import json
 from base64 import b64encode
@@ -6,6 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from io import BytesIO
 from threading import Thread
 from urllib.parse import unquote
+from uuid import UUID
 
 import fastavro
 
@@ -15,7 +16,7 @@ class Registry(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.authorization = credentials and f"Basic {b64encode(credentials.encode()).decode()}"
-        self.answers, self.requests = {}, []
+        self.answers, self.requests, self.soft_deleted = {}, [], set()
         # A status to answer everything with, or "hang up".
         self.failure = None
 
@@ -35,6 +36,20 @@ class Registry(ThreadingHTTPServer):
             self.answers[f"/subjects/{subject}/versions/1"] = answer | {"id": schema_id, "version": 1}
         return b"\0" + schema_id.to_bytes(4)
 
+    def register_guid(self, schema, **more):
+        """Gives the seventeen bytes that go into the header __value_schema_id."""
+        guid = UUID(int=2**127 + len(self.answers))
+        self.answers[f"/schemas/guids/{guid}"] = {"schema": json.dumps(schema), **more}
+        return b"\1" + guid.bytes
+
+    def look_up(self, target):
+        path, _, query = target.partition("?")
+        is_hidden = (
+            query != "deleted=true"
+            and path.removeprefix("/subjects/").rpartition("/versions/")[0] in self.soft_deleted
+        )
+        return None if is_hidden else self.answers.get(path)
+
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
@@ -46,9 +61,9 @@ class _Handler(BaseHTTPRequestHandler):
             status, answer = registry.failure, {"error_code": registry.failure, "message": "failed"}
         elif self.headers["Authorization"] != registry.authorization:
             status, answer = 401, {"error_code": 401, "message": "Unauthorized"}
-        elif int(self.path.rpartition("/")[2]) >= 2**31:
+        elif "/ids/" in self.path and int(self.path.rpartition("/")[2]) >= 2**31:
             status, answer = 404, {"error_code": 404, "message": "HTTP 404 Not Found"}
-        elif answer := registry.answers.get(unquote(self.path)):
+        elif answer := registry.look_up(unquote(self.path)):
             status = 200
         else:
             status, answer = 404, {"error_code": 40403, "message": "Schema not found"}

@@ -63,7 +63,7 @@ def mine(
     limit: int | None,
 ) -> None:
     """Mine one file. Needs no servers."""
-    from stream_miner.inputs.catalogue import read_catalogue
+    from stream_miner.inputs.catalogue_file import read_catalogue
     from stream_miner.inputs.files import read_file
 
     catalogue, batch = read_catalogue(settings), read_file(file, settings).as_batch()

@@ -28,7 +28,7 @@ def replay(settings: Settings, file: Path, only: tuple[str, ...], output: str) -
 
     from stream_miner.cli.updates import UpdatePrinter
     from stream_miner.engine import playback as replaying
-    from stream_miner.inputs.catalogue import read_catalogue
+    from stream_miner.inputs.catalogue_file import read_catalogue
     from stream_miner.inputs.files import read_file
     from stream_miner.rules.records import rule_records
 

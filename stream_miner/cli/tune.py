@@ -63,7 +63,7 @@ _TRIAL_COLUMNS: Columns = {
 @with_settings(*(name for name in MINING if name != "trend"), *FILES, defaults=STREAM_DEFAULTS)
 def tune(settings: Settings, file: Path, seed: int, segment: str | None, output: str) -> None:
     """Find the thresholds that best predict a file's later baskets. Needs no servers."""
-    from stream_miner.inputs.catalogue import read_catalogue
+    from stream_miner.inputs.catalogue_file import read_catalogue
     from stream_miner.inputs.files import read_file
     from stream_miner.recommend.tuning import Backtest, lead_in_errors, pick
 

@@ -2,7 +2,7 @@
 
 from stream_miner.client.queries import no_window
 from stream_miner.errors import StreamMinerError
-from stream_miner.inputs.catalogue import read_catalogue
+from stream_miner.inputs.catalogue_file import read_catalogue
 from stream_miner.recommend.recommender import Recommender
 from stream_miner.settings import Settings, load
 from stream_miner.store.store import Store

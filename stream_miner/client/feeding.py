@@ -9,13 +9,13 @@ import msgspec
 import numpy as np
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.events import EventCodec, Events, time_order
+from stream_miner.inputs.events import Events, time_order
 from stream_miner.inputs.events.default_shape import FEED, FedEvent, encoder
 from stream_miner.mining.baskets import Int64s
 from stream_miner.settings import Settings
 from stream_miner.times import NO_TIME, format_time
 from stream_miner.topics.admin import Admin
-from stream_miner.topics.events import write_events
+from stream_miner.topics.input_records import write_events
 
 _EVENTS_AT_A_TIME = 4_000
 
@@ -31,16 +31,12 @@ def feed(settings: Settings, parts: Iterator[Events]) -> int:
 
 def feed_file(settings: Settings, path: Path, rate: float | None, stop: Event) -> str:
     """Says what was sent. JSON Lines go as they are, even those that the filter drops."""
-    from stream_miner.inputs.files import read_file, read_lines
+    from stream_miner.inputs.files import json_lines, read_file_or_lines
 
-    if (numbered := read_lines(path, settings)) is None:
-        return f"{feed(settings, paced(read_file(path, settings), rate, stop)):,} baskets"
-    lines = list(numbered.values())
-    events, positions, refused, _ = EventCodec(msgspec.structs.replace(settings, input_format="json")).sift(
-        lines
-    )
-    if refused:
-        read_file(path, settings)  # Refuses the file, in the same words as `replay`.
+    if isinstance(found := read_file_or_lines(path, settings), Events):
+        return f"{feed(settings, paced(found, rate, stop)):,} baskets"
+    lines = list(found.values())
+    events, positions, _, _ = json_lines.read_events(found, settings)
     times_us, ids = np.full(len(lines), NO_TIME), np.full(len(lines), "", object)
     times_us[positions], ids[positions] = events.times_us, events.ids
     if settings.input_format == "msgpack":

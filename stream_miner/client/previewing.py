@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.events import EventCodec, Sifted
+from stream_miner.inputs.events import EventCodec, Events, Sifted
 from stream_miner.inputs.events.encodings import decoder
 from stream_miner.inputs.events.paths import escape
 from stream_miner.settings import Settings
@@ -104,10 +104,10 @@ class Preview:
 
 
 def preview_file(path: Path, settings: Settings) -> Preview:
-    from stream_miner.inputs.files import read_file, read_lines
+    from stream_miner.inputs.files import read_file_or_lines
 
-    if (lines := read_lines(path, settings)) is None:
-        events = read_file(path, settings)
+    if isinstance(lines := read_file_or_lines(path, settings), Events):
+        events = lines
         places = [f"basket {number}" for number in range(1, len(events) + 1)]
         return Preview(settings, places, Sifted(events, np.arange(len(events)), {}, {}))
     settings, values = msgspec.structs.replace(settings, input_format="json"), list(lines.values())
@@ -119,7 +119,7 @@ def preview_file(path: Path, settings: Settings) -> Preview:
 def preview_topic(settings: Settings, at_least: int) -> Preview:
     from stream_miner.topics.admin import Admin
     from stream_miner.topics.batching import sift_records
-    from stream_miner.topics.events import latest_records
+    from stream_miner.topics.input_records import latest_records
 
     codec = EventCodec(settings)
     with Admin(settings) as admin:
@@ -128,7 +128,7 @@ def preview_topic(settings: Settings, at_least: int) -> Preview:
         raise InputError(f"there is no topic {settings.input_topic}: set input_topic, or name a file")
     records = latest_records(settings, topic.partitions, max(at_least, _RECORDS))
     places = [f"partition {record.partition} offset {record.offset}" for record in records]
-    return Preview(settings, places, sift_records(records, codec), [record.value for record in records])
+    return Preview(settings, places, sift_records(records, codec), codec.values_of(records))
 
 
 def _leaves(value: Any, path: str) -> Iterator[tuple[str, Any]]:

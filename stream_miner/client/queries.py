@@ -51,7 +51,7 @@ def _read(
     only: Collection[str] | None = None,
 ) -> tuple[Summary, CountedBaskets]:
     from stream_miner.engine.window_miner import WindowMiner
-    from stream_miner.inputs.catalogue import read_catalogue
+    from stream_miner.inputs.catalogue_file import read_catalogue
 
     if (summary := store.current.summary()) is None:
         raise StreamMinerError(no_window(settings))

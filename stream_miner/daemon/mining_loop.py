@@ -12,7 +12,7 @@ from stream_miner.engine.engine import Engine, Takeover
 from stream_miner.engine.playback import warm_up
 from stream_miner.engine.standing import MinedUpdate
 from stream_miner.errors import InputError, UnavailableError
-from stream_miner.inputs.catalogue import read_catalogue
+from stream_miner.inputs.catalogue_file import read_catalogue
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.monitoring import metrics
 from stream_miner.monitoring.health import State

@@ -1,11 +1,5 @@
-"""Whatever holds baskets, to arrays. Imports nothing itself, so that each command loads only its own reader.
+"""Reads baskets from events, files and Python objects. Each command imports only the reader that it needs.
 
-    events/     an event's bytes: the default shape, paths, Avro and the limits
-    tables/     named columns, wherever they came from: their roles and the three layouts
-    files/      a file's bytes to events or to a table
-    frames      pandas, Polars, Arrow and Parquet as tables
-    lists       Python lists
-    catalogue   the file of names, categories and numbers
-
-`conditions` and `dimensions` are settings that events and tables share. `lookalikes` warns of twin items.
+`assembly` says what the field settings mean. `events/` and `tables/` only find each field's values, as
+columns of `cells`, and hand them to it. `files/` makes events or a table of a file.
 """

@@ -2,8 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
 
 from stream_miner.errors import InputError
+from stream_miner.inputs.cells import Cells
+from stream_miner.inputs.scalars import normalised
+from stream_miner.mining.baskets import Flags
 
 
 @dataclass(frozen=True)
@@ -15,19 +21,21 @@ class Condition:
     negated: bool
 
     @classmethod
+    @cache
     def parse(cls, text: str) -> Condition:
         found = re.fullmatch(r"(.+?)(!=|==?)(.*)", text, re.DOTALL)
         # total>=5 would otherwise ask for a field called "total>", which no event has.
         if not found or found[1].endswith(("<", ">")):
             raise InputError(f"{text!r} is no condition; write it as status=paid|shipped or status!=draft")
-        values = frozenset(
-            spelling for value in found[3].split("|") for spelling in _spellings(value.strip())
-        )
-        return cls(found[1].strip(), values, found[2] == "!=")
+        values = [spelling for value in found[3].split("|") for spelling in _spellings(value.strip())]
+        return cls(found[1].strip(), frozenset(normalised(values)), found[2] == "!=")
 
-    def holds(self, text: str) -> bool:
-        """`text` is the field's value, trimmed: `true` and `false` for booleans, and blank for a null."""
-        return (text in self.values) != self.negated
+    def holds(self, cells: Cells) -> Flags:
+        """For each row. A list matches if any of its entries does, and an empty list is a blank."""
+        matches = cells.rows_with(cells.spread([text in self.values for text in cells.texts]))
+        if "" in self.values and cells.starts is not None:
+            matches |= np.diff(cells.starts) == 0
+        return ~matches if self.negated else matches
 
 
 def _spellings(value: str) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -12,12 +13,15 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.events import Events
-from stream_miner.inputs.tables.columns import Column, Entries, Table, run_starts, side_by_side
-from stream_miner.inputs.tables.fields import named_columns
-from stream_miner.inputs.tables.layouts import read_layout
-from stream_miner.mining.baskets import Baskets, item_name, starts_of
+from stream_miner.inputs.arrays import Events
+from stream_miner.inputs.cells import Cells, side_by_side
+from stream_miner.inputs.grouping import run_starts
+from stream_miner.inputs.tables.layouts import named_columns
+from stream_miner.inputs.tables.reader import read_layout
+from stream_miner.inputs.tables.table import Table
+from stream_miner.mining.baskets import Baskets, Flags, item_name, starts_of
 from stream_miner.settings import Settings
+from stream_miner.settings.presets import for_export
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 _ROWS_AT_A_TIME = 10_000
@@ -25,24 +29,20 @@ _ROWS_AT_A_TIME = 10_000
 
 def read_table(table: Any, settings: Settings) -> Events:
     try:
-        kind = _Frame if hasattr(table, "iloc") else _Arrow
+        kind, settings = _PandasTable if hasattr(table, "iloc") else ArrowTable, for_export(settings)
         return read_layout(kind(table, named_columns(settings)), settings)
     except InputError as error:
         raise InputError(_with_keywords(str(error))) from None
 
 
-def open_parquet(data: bytes, named: Sequence[str]) -> Table:
-    return _Arrow(_read_parquet(data), named)
-
-
 def parquet_as_json(data: bytes) -> Iterator[bytes]:
-    """Each row as an event, since a preset's paths need more than columns can do."""
+    """Each row as an event, since a preset's paths have choices and envelopes, which columns do not."""
     encode = msgspec.json.Encoder(enc_hook=str).encode
-    for rows in _read_parquet(data).to_batches(_ROWS_AT_A_TIME):
+    for rows in read_parquet(data).to_batches(_ROWS_AT_A_TIME):
         yield from map(encode, rows.to_pylist())
 
 
-def _read_parquet(data: bytes) -> Any:
+def read_parquet(data: bytes) -> Any:
     import pyarrow.parquet
 
     try:
@@ -54,12 +54,12 @@ def _read_parquet(data: bytes) -> Any:
 
 
 def _with_keywords(message: str) -> str:
-    """Whoever passes a table writes `id_field`, not `--id-field`."""
+    """The message with Python's keywords, such as `id_field`, in place of the command's flags."""
     message = re.sub(r"--layout (\w+)", r"layout='\1'", message)
     return re.sub(r"--([a-z]+)-(field|format|if)", r"\1_\2", message)
 
 
-class _Arrays(Table):
+class _ArrowColumns(Table):
     """Columns that Arrow can hold."""
 
     @abstractmethod
@@ -68,26 +68,21 @@ class _Arrays(Table):
     def place(self, row: int) -> str:
         return f"row {row}"
 
-    def column(self, index: int) -> Column:
-        return _encode(self.array(index))
+    def column(self, index: int) -> Cells:
+        if not _is_list((cells := self.array(index)).type):
+            return _encode(cells)
+        entries = _encode_items(pc.list_flatten(cells))
+        return replace(entries, starts=_list_starts(cells), has_list=_not_null(cells))
 
-    def cells(self, indices: Sequence[int]) -> Baskets:
+    def row_baskets(self, indices: Sequence[int]) -> Baskets:
         return side_by_side([self.column(index).as_baskets() for index in indices])
 
-    def entries(self, index: int) -> Entries:
-        if not self.holds_lists(index):
-            return super().entries(index)
-        lists = self.array(index)
-        lengths, filled = _list_lengths(lists)
-        return Entries(_encode_items(pc.list_flatten(lists)), starts_of(lengths), filled)
-
-    def marked_rows(self, index: int) -> NDArray[Any]:
-        if pa.types.is_boolean((marks := self.array(index)).type):
-            return _to_numpy(pc.indices_nonzero(marks)).astype(np.int64)
-        return super().marked_rows(index)
+    def true_rows(self, index: int) -> NDArray[Any] | None:
+        is_boolean = pa.types.is_boolean((marks := self.array(index)).type)
+        return _to_numpy(pc.indices_nonzero(marks)).astype(np.int64) if is_boolean else None
 
 
-class _Arrow(_Arrays):
+class ArrowTable(_ArrowColumns):
     def __init__(self, table: Any, named: Sequence[str]) -> None:
         if not isinstance(table, pa.Table):
             stream = pa.chunked_array(table)
@@ -96,7 +91,7 @@ class _Arrow(_Arrays):
                 pa.Table.from_struct_array(stream) if is_rows else pa.Table.from_arrays([stream], ["items"])
             )
         nested = [index for index, kind in enumerate(table.schema.types) if pa.types.is_nested(kind)]
-        if paths := set(named) - set(table.column_names):
+        if paths := {name.removesuffix("?") for name in named} - set(table.column_names):
             for index in nested:
                 for path, leaf in _leaves(table.column_names[index], table.column(index), paths):
                     table = table.append_column(path, leaf)
@@ -113,7 +108,7 @@ class _Arrow(_Arrays):
         return _is_list(self.array(index).type)
 
 
-class _Frame(_Arrays):
+class _PandasTable(_ArrowColumns):
     """Converts only the columns that are read, since Arrow refuses some that pandas allows."""
 
     def __init__(self, frame: Any, named: Sequence[str]) -> None:
@@ -144,11 +139,11 @@ class _Frame(_Arrays):
             return _is_list(getattr(self._dtypes[index], "pyarrow_dtype", pa.null()))
         return any(isinstance(cell, _COLLECTIONS) for cell in self._frame.iloc[:, index].dropna().iloc[:1])
 
-    def marked_rows(self, index: int) -> NDArray[Any]:
+    def true_rows(self, index: int) -> NDArray[Any] | None:
         if self._dtypes[index].kind == "b" and getattr(self._dtypes[index], "fill_value", True) == 0:
             sparse = self._frame.iloc[:, index].array
             return np.asarray(sparse.sp_index.to_int_index().indices[sparse.sp_values])
-        return super().marked_rows(index)
+        return super().true_rows(index)
 
 
 def _leaves(path: str, array: Any, wanted: set[str]) -> Iterator[tuple[str, Any]]:
@@ -161,17 +156,19 @@ def _leaves(path: str, array: Any, wanted: set[str]) -> Iterator[tuple[str, Any]
         for field, child in zip(array.type, array.flatten(), strict=True):
             yield from _leaves(f"{path}.{field.name}", child, wanted)
     elif _is_list(array.type):
-        starts = starts_of(_list_lengths(array)[0])
+        starts = _list_starts(array)
         for name, leaf in _leaves(f"{path}[]", pc.list_flatten(array), wanted):
             yield name, pa.LargeListArray.from_arrays(starts, _whole(leaf), mask=_whole(array.is_null()))
 
 
-def _list_lengths(lists: Any) -> tuple[NDArray[Any], NDArray[Any]]:
-    """And which are not null."""
-    filled = _to_numpy(pc.is_valid(lists).cast(pa.uint8())).view(np.bool_)
+def _not_null(array: Any) -> Flags:
+    return _to_numpy(pc.is_valid(array).cast(pa.uint8())).view(np.bool_)
+
+
+def _list_starts(lists: Any) -> NDArray[Any]:
     lengths = np.zeros(len(lists), np.int64)
-    lengths[filled] = _to_numpy(pc.list_value_length(lists).drop_null())
-    return lengths, filled
+    lengths[_not_null(lists)] = _to_numpy(pc.list_value_length(lists).drop_null())
+    return starts_of(lengths)
 
 
 def _item_names(cell: object) -> list[str]:
@@ -195,40 +192,37 @@ def _to_numpy(numbers: Any) -> NDArray[Any]:
     return np.from_dlpack(_whole(numbers))
 
 
-def _is_sorted(numbers: NDArray[Any]) -> bool:
-    return bool((numbers[1:] >= numbers[:-1]).all())
-
-
-def _encode_items(items: Any) -> Column:
+def _encode_items(items: Any) -> Cells:
     if pa.types.is_integer(items.type) and len(items) and not items.null_count:
         numbers = _to_numpy(items)
         # Small numbers are their own codes. An item that no basket holds does no harm.
         if numbers.min() >= 0 and (highest := int(numbers.max())) < len(numbers) // 16:
-            return Column(numbers, np.arange(highest + 1))
+            return Cells(numbers, np.arange(highest + 1))
     return _encode(items)
 
 
-def _encode(cells: Any) -> Column:
+def _encode(cells: Any) -> Cells:
     if not len(cells):
-        return Column(np.zeros(0, np.int32), [])
+        return Cells(np.zeros(0, np.int32), [])
     if pa.types.is_nested(cells.type):
         raise InputError(f"cannot read {cells.type} as an item, an id or a time; name a plainer column")
     if pa.types.is_dictionary(cells.type):
         # Arrow cannot unpack a dictionary of string views, as Polars makes, in one step.
         kind = pa.large_string() if pa.types.is_string_view(cells.type.value_type) else cells.type.value_type
         cells = cells.cast(pa.dictionary(cells.type.index_type, kind)).cast(kind)
-    if pa.types.is_integer(cells.type) and not cells.null_count and _is_sorted(numbers := _to_numpy(cells)):
+    numbers = _to_numpy(cells) if pa.types.is_integer(cells.type) and not cells.null_count else None
+    if numbers is not None and (numbers[1:] >= numbers[:-1]).all():
         # Ids mostly come in order, and hashing so many distinct ones would take most of the time.
         starts = run_starts(numbers)
         lengths = np.diff(starts, append=len(numbers))
-        return Column(np.arange(len(starts), dtype=np.int32).repeat(lengths), numbers[starts])
+        return Cells(np.arange(len(starts), dtype=np.int32).repeat(lengths), numbers[starts])
     encoded = _whole(pc.dictionary_encode(cells, null_encoding="encode"))
     codes, values = _to_numpy(encoded.indices), encoded.dictionary
     if pa.types.is_integer(values.type) and not values.null_count:
-        return Column(codes, _to_numpy(values))
+        return Cells(codes, _to_numpy(values))
     if pa.types.is_float32(values.type):
-        # Through its shortest spelling, or 1.1 would become 1.100000023841858.
+        # Go through text, or else 1.1 would become 1.100000023841858.
         values = values.cast(pa.string()).cast(pa.float64())
     if pa.types.is_temporal(values.type) or pa.types.is_decimal(values.type):
         values = values.cast(pa.string())
-    return Column(codes, values.to_pylist())
+    return Cells(codes, values.to_pylist())

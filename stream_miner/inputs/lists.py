@@ -5,7 +5,7 @@ msgpack, and a kernel numbers the distinct values there, touching no Python obje
 """
 
 from collections.abc import Iterable
-from itertools import count
+from itertools import count, pairwise
 from typing import Any
 
 import msgspec
@@ -15,19 +15,21 @@ from numpy.typing import NDArray
 from stream_miner.counting.bits import ONE, prefetch
 from stream_miner.counting.growing_array import GrowingArray
 from stream_miner.errors import InputError
+from stream_miner.inputs.scalars import normalised
 from stream_miner.jit import kernel
 from stream_miner.mining.baskets import Baskets, Int32s, Int64s, UInt64s, name_items
+from stream_miner.settings import Settings
 
 Bytes = NDArray[np.uint8]
 
-# By msgpack's first byte: the size of a whole value, or 0 if it is text of a stated length or no item at all.
+# The size in bytes of a msgpack value, by its first byte. It is 0 for long text, and for what is no item.
 _SIZES = np.zeros(256, np.uint8)
 _SIZES[:0x80] = _SIZES[0xE0:] = _SIZES[0xC0] = 1
 _SIZES[0xA0:0xC0] = np.arange(1, 33)
 _SIZES[0xCA:0xD4] = 5, 9, 2, 3, 5, 9, 2, 3, 5, 9
 _SHORT_LIST, _TEXT_8, _TEXT_32, _LIST_16, _LIST_32 = 0x90, 0xD9, 0xDB, 0xDC, 0xDD
 _DONE, _NOT_A_BASKET, _NOT_AN_ITEM = range(3)
-# A slot's columns: a value's key, and then its place among the values above its code.
+# A slot of the hash table holds two words of key, and a third with the value's offset (high) and code (low).
 _HEAD, _REST, _CODE, _COLUMNS = range(4)
 _KEYS_AT_A_TIME = 64
 _MOST_BYTES = 2**31 - 1
@@ -38,7 +40,8 @@ _HALF, _ODD = np.uint64(32), np.uint64(0x9E3779B97F4A7C15)
 class ListReader:
     """Remembers the values that it has met, so that a later call spells and looks up only new ones."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings | None = None) -> None:
+        self._settings = settings or Settings()
         self._names: list[str] = []
         self._position_of: dict[str, int] = {}
         self._positions = GrowingArray(np.int32)
@@ -50,14 +53,15 @@ class ListReader:
         return len(self._positions)
 
     def read(self, baskets: Any) -> Baskets:
-        """The names are those of every call so far, in one list that only grows."""
+        """Every call's baskets share one list of names, which only grows."""
         if isinstance(baskets, (str, bytes, dict)) or not isinstance(baskets, Iterable):
             raise InputError(f"baskets must be lists of items or a data frame, not {type(baskets).__name__}")
+        baskets = _onehot_rows(baskets, self._settings.layout) or baskets
         try:
             return self._read(baskets if isinstance(baskets, list) else list(baskets))
         except InputError:
             # The table may hold values that were never named.
-            ListReader.__init__(self)
+            ListReader.__init__(self, self._settings)
             raise
 
     def _read(self, baskets: list[Any]) -> Baskets:
@@ -75,7 +79,7 @@ class ListReader:
         return Baskets.without_blanks(starts, self._positions.values[codes], self._names)
 
     def _number(self, data: Bytes, words: UInt64s, codes: Int32s) -> list[Any]:
-        """Turn where each value is into its code, and give the values that are new."""
+        """Replace each item's offset in `codes` with its code, and give the values that are new."""
         distinct, size = known, known_size = len(self), len(self._values)
         self._values.resize(size + len(data))
         slots = len(self._table) or 1 << min(len(data) // 16 + 64, 2**17).bit_length()
@@ -96,7 +100,8 @@ class ListReader:
             _rehash(full, self._table)
 
     def _name(self, values: list[Any]) -> None:
-        names, position_of, first = name_items(values), self._position_of, len(self._names)
+        names = normalised(name_items(values), self._settings.placeholder)
+        position_of, first = self._position_of, len(self._names)
         new = dict(zip(names, count(first)))
         if len(new) == len(names) and "" not in new and position_of.keys().isdisjoint(new.keys()):
             self._positions.extend(len(names), np.arange(first, first + len(names)))
@@ -107,8 +112,20 @@ class ListReader:
         position_of |= new
 
 
+def _onehot_rows(matrix: Any, layout: str | None) -> list[list[int]] | None:
+    """Each row's columns above zero, for a NumPy or SciPy matrix that is one-hot or holds only 0 and 1."""
+    if getattr(matrix, "ndim", 0) != 2 or matrix.dtype.kind not in "biuf" or layout == "lines":
+        return None
+    is_sparse = hasattr(matrix, "tocsr")
+    if not is_sparse and layout != "onehot" and not ((matrix == 0) | (matrix == 1) | np.isnan(matrix)).all():
+        return None
+    rows, columns = ((matrix.tocsr() if is_sparse else matrix) > 0).nonzero()
+    items, starts = columns.tolist(), np.searchsorted(rows, np.arange(matrix.shape[0] + 1)).tolist()
+    return [items[start:end] for start, end in pairwise(starts)]
+
+
 def _pack(baskets: list[Any]) -> tuple[Bytes, UInt64s]:
-    """The baskets as msgpack, and the eight bytes from each position on as one number."""
+    """The baskets as msgpack, and a view of it that gives the eight bytes from any offset as one word."""
     try:
         packed = bytearray()
         msgspec.msgpack.Encoder(enc_hook=_as_builtin).encode_into(baskets, packed)
@@ -171,6 +188,7 @@ def _size_at(data: Bytes, sizes: Bytes, at: int) -> int:
 
 @kernel
 def _locate(data: Bytes, sizes: Bytes, starts: Int64s, places: Int32s) -> tuple[int, int]:
+    """Note where each basket starts and each item's offset. Gives the outcome, and the row that is wrong."""
     _, at = _list_at(data, 0)
     found = 0
     for row in range(len(starts) - 1):
@@ -190,7 +208,7 @@ def _locate(data: Bytes, sizes: Bytes, starts: Int64s, places: Int32s) -> tuple[
 
 @kernel
 def _key(words: UInt64s, at: int, size: int) -> tuple[np.uint64, np.uint64]:
-    """Two words that are the whole of a short value, and the head and a digest of a longer one."""
+    """A value's key: all its bytes if it has at most 16, or else its first eight and a hash of the rest."""
     head = words[np.uint64(at)] & (~np.uint64(0) >> np.uint64(max(0, 64 - 8 * size)))
     rest = words[np.uint64(at + max(0, size - _WORD))] * np.uint64(size > _WORD)
     while size > 2 * _WORD:
@@ -201,7 +219,7 @@ def _key(words: UInt64s, at: int, size: int) -> tuple[np.uint64, np.uint64]:
 
 
 @kernel
-def _home(head: np.uint64, rest: np.uint64, slots: int) -> np.uint64:
+def _first_slot(head: np.uint64, rest: np.uint64, slots: int) -> np.uint64:
     mixed = head * _ODD + rest
     return (mixed ^ mixed >> _HALF) * _ODD >> _HALF & np.uint64(slots - 1)
 
@@ -210,7 +228,7 @@ def _home(head: np.uint64, rest: np.uint64, slots: int) -> np.uint64:
 def _rehash(full: UInt64s, table: UInt64s) -> None:
     for old in range(len(full)):
         if full[old, _HEAD]:
-            slot = _home(full[old, _HEAD], full[old, _REST], len(table))
+            slot = _first_slot(full[old, _HEAD], full[old, _REST], len(table))
             while table[slot, _HEAD]:
                 slot = (slot + ONE) & np.uint64(len(table) - 1)
             for column in range(_COLUMNS):
@@ -229,14 +247,14 @@ def _number(
     codes: Int32s,
     keys: UInt64s,
 ) -> tuple[int, int, int]:
-    """Copies each new value to `values`. Gives how many were done, which is fewer if the table is full."""
+    """Look up each item, and copy new ones to `values`. Stops early if the table becomes half full."""
     for first in range(0, len(codes), len(keys)):
         part = codes[first : first + len(keys)]
         # A few keys are made first, so that their slots come into the cache together.
         for which in range(len(part)):
             size = _size_at(data, sizes, part[which])
             head, rest = _key(words, part[which], size)
-            slot = _home(head, rest, len(table))
+            slot = _first_slot(head, rest, len(table))
             keys[which, 0], keys[which, 1], keys[which, 2], keys[which, 3] = head, rest, slot, size
             prefetch(table, _COLUMNS * int(np.int64(slot)))
         for which in range(len(part)):

@@ -1,11 +1,11 @@
-"""Items are compared exactly, as in the daemon, so é and e with a combining accent are two. This says so."""
+"""Warns of items whose names differ only in case, spacing or punctuation, since they count as two."""
 
 import logging
 import unicodedata
 from collections.abc import Iterable
 from itertools import filterfalse
 
-from stream_miner.inputs.tables.columns import counted
+from stream_miner.inputs.tables.table import counted
 
 log = logging.getLogger(__name__)
 
@@ -16,10 +16,8 @@ def warn_of_lookalikes(items: Iterable[str]) -> None:
     first_of: dict[str, str] = {}
     pairs = []
     for item in filterfalse(str.isdecimal, items):
-        look = " ".join(
-            unicodedata.normalize("NFKC", item).translate(_STRAIGHT).casefold().rstrip(".").split()
-        )
-        if (first := first_of.setdefault(look, item)) != item:
+        plain = unicodedata.normalize("NFKC", item).translate(_STRAIGHT).casefold().rstrip(".")
+        if (first := first_of.setdefault(" ".join(plain.split()), item)) != item:
             pairs.append((first, item))
     if pairs:
         more = f", as do {counted(len(pairs) - 1, 'more pair')}" if len(pairs) > 1 else ""

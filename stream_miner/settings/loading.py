@@ -3,7 +3,6 @@
 import difflib
 import math
 import os
-import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -22,14 +21,6 @@ STREAM_DEFAULTS: Mapping[str, object] = {"window": "7d", "max_length": 4, "max_r
 DAEMON_DEFAULTS: Mapping[str, object] = {**STREAM_DEFAULTS, "skip_backlog": True}
 
 _FIELDS = {field.name: field for field in msgspec.structs.fields(Settings)}
-# TOML allows no curly quote, odd space or fence outside strings and comments, so no valid file is changed.
-_TOML_PIECE = re.compile(
-    r'''"""(?:\\.|[^\\])*?"{3,5}|'{3}.*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|\#[^\n]*'''
-    r"|[\"\u201c-\u201e](?P<double>[^\n\"\u201c\u201d]*)[\"\u201c\u201d]"
-    r"|[\u2018-\u201a](?P<single>[^\n]*?)[\u2018\u2019](?!\w)"
-    r"|(?P<space>[\u00a0\u2000-\u200b\u202f\u3000]|(?<![^\n])```\w*)",
-    re.DOTALL,
-)
 
 
 def load(values: Mapping[str, object], defaults: Mapping[str, object] | None = None) -> Settings:
@@ -42,21 +33,15 @@ def load(values: Mapping[str, object], defaults: Mapping[str, object] | None = N
 
 
 def read_toml(path: Path) -> dict[str, object]:
-    """A file of settings, also as it is pasted from a web page or a word processor."""
     try:
         # TOML is UTF-8 by its specification; Notepad adds a byte-order mark.
-        return tomllib.loads(_TOML_PIECE.sub(_as_typed, path.read_text("utf-8-sig")))
+        return tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeError:
         raise InputError(f"{path} is not in UTF-8, as TOML must be; save it so") from None
     except ValueError as error:
         raise InputError(f"{path} is not TOML: {error}") from None
-
-
-def _as_typed(piece: re.Match[str]) -> str:
-    plain = {"double": '"{double}"', "single": "'{single}'", "space": " "}
-    return plain[piece.lastgroup].format_map(piece.groupdict()) if piece.lastgroup else piece[0]
 
 
 def _convert(name: str, value: object) -> Any:

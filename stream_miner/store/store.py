@@ -7,6 +7,7 @@ from typing import Any, Self
 from stream_miner.errors import InputError
 from stream_miner.settings import Settings
 from stream_miner.settings.inputs import FIELDS
+from stream_miner.settings.presets import as_first_released
 from stream_miner.store.batches import StoredBatches
 from stream_miner.store.connection import connect, redis_errors
 from stream_miner.store.current import Current
@@ -48,20 +49,13 @@ class Store:
     def claim(self, input_topic_id: str) -> None:
         """Note the settings that shape stored batches, and refuse to mix them with others."""
         settings = self._settings
-        ours: dict[str, Any] = {
-            "input_topic": settings.input_topic,
-            "input_format": settings.input_format,
-            "window": str(settings.window),
-        }
-        for name in FIELDS:
-            value = getattr(settings, name) or ""
-            ours[name] = value if isinstance(value, str) else ", ".join(value)
+        ours, earlier = _shaping_batches(settings), _shaping_batches(as_first_released(settings))
         packed = pack(ours | {"input_topic_id": input_topic_id})
         # Read first: a full Redis refuses even a write that would change nothing.
         key = self._key("settings")
         stored = unpack(self._client.get(key) or self._client.set(key, packed, nx=True, get=True) or packed)
         for name, value in ours.items():
-            if stored.get(name, "") != value:
+            if not any(_agree(name, stored.get(name, ""), known) for known in (value, earlier[name])):
                 raise InputError(
                     f"Redis holds {settings.name}'s baskets for {name} {stored.get(name) or 'unset'}, "
                     f"not {value or 'unset'}: run `stream-miner reset` to rebuild them from Kafka, "
@@ -100,3 +94,14 @@ class Store:
             self._client.set(self._key("republish"), republish.value)
         else:
             self._client.delete(self._key("republish"))
+
+
+def _shaping_batches(settings: Settings) -> dict[str, Any]:
+    names = ("input_topic", "input_format", "window", *FIELDS)
+    shaping = {name: getattr(settings, name) or "" for name in names}
+    return {name: ", ".join(value) if type(value) is tuple else str(value) for name, value in shaping.items()}
+
+
+def _agree(name: str, stored: str, ours: str) -> bool:
+    """The order of conditions makes no difference to the baskets."""
+    return stored == ours or (name.endswith("_if") and set(stored.split(", ")) == set(ours.split(", ")))

@@ -22,7 +22,7 @@ def to_batch(stretch: Stretch, codec: EventCodec) -> tuple[Batch, dict[int, str]
     """The events that count, and by position among the records the reason for each that is refused."""
     records = stretch.records
     written_us = _written_us(records)
-    events, positions, refused, _ = _dated(codec.sift([record.value for record in records]), written_us)
+    events, positions, refused, _ = _dated(codec.sift(codec.values_of(records), written_us), written_us)
     written_us = written_us[positions]
     batch = Batch(
         stretch.partition,
@@ -42,7 +42,8 @@ def to_batch(stretch: Stretch, codec: EventCodec) -> tuple[Batch, dict[int, str]
 
 def sift_records(records: Sequence[Any], codec: EventCodec) -> Sifted:
     """Every event that comes out has a time: its own, or else its record's."""
-    return _dated(codec.sift([record.value for record in records]), _written_us(records))
+    written_us = _written_us(records)
+    return _dated(codec.sift(codec.values_of(records), written_us), written_us)
 
 
 def _dated(sifted: Sifted, written_us: Int64s) -> Sifted:

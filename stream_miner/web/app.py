@@ -19,7 +19,7 @@ def probes_only(worker: Worker) -> FastAPI:
 
 def whole_api(settings: Settings, worker: Worker, stop: Event) -> ASGIApp:
     """Follows Redis until `stop`."""
-    from stream_miner.inputs.catalogue import read_catalogue
+    from stream_miner.inputs.catalogue_file import read_catalogue
     from stream_miner.web.follower import Follower
     from stream_miner.web.routes import Api
     from stream_miner.web.schemas import components

@@ -12,7 +12,7 @@ def orders(tmp_path):
         *[sources.NO_SALES["shopify"]] * 30,
         sources.shopify(1, 0, 0, [7, 8]),
         sources.shopify(1, 0, 5, [7, 8], cancelled=True),
-        {"id": 5},
+        {"id": 5, "lines": []},
     ]
     (file := tmp_path / "orders.jsonl").write_text("\n".join([*map(json.dumps, events), "", "{oops"]))
     return file

@@ -111,3 +111,20 @@ def test_a_wrong_address_is_refused_without_being_shown(url):
     with pytest.raises(InputError, match="schema_registry") as raised:
         codec(url)
     assert "hush" not in str(raised.value)
+
+
+@pytest.mark.parametrize(("kind", "hours"), [("timestamp-nanos", 0), ("local-timestamp-nanos", 9)])
+def test_times_in_nanoseconds(registry, kind, hours):
+    schema = record("Basket", timestamp={"type": "long", "logicalType": kind}, items=array("string"))
+    value = registry.register(schema) + avro("long", (START + hours * 3_600) * 10**9 + 1_999) + b"\0"
+    events, reasons = codec(registry.url, time_zone="Asia/Tokyo").decode([value])
+    assert (events.times_us.tolist(), reasons) == ([START * 10**6 + 1], {})
+
+
+def test_a_reference_to_a_soft_deleted_version_still_resolves(registry):
+    registry.register(record("Line", sku="string"), "lines")
+    registry.soft_deleted.add("lines")
+    uses = [{"name": "Line", "subject": "lines", "version": 1}]
+    value = registry.register(record("Order", lines=array("Line")), references=uses) + b"\2\2a\0"
+    events, reasons = codec(registry.url, items_field="lines[].sku").decode([value])
+    assert (events.baskets.to_lists(), reasons) == ([["a"]], {})

@@ -3,6 +3,7 @@
 import json
 
 import msgpack
+import numpy as np
 import pytest
 
 from stream_miner.errors import InputError
@@ -57,11 +58,12 @@ def test_a_path_finds_the_items(path, event, items):
 @pytest.mark.parametrize(
     ("setting", "path", "reason"),
     [
-        ("items_field", "lines[].skew", "the event lacks its items (lines[].skew)"),
-        ("items_field", "lines[].parts[].sku", "the event lacks its items (lines[].parts[].sku)"),
+        ("items_field", "lines[].skew", "the event lacks its list of items (lines[].skew)"),
+        ("items_field", "lines[].parts[].sku", "the event lacks its list of items (lines[].parts[].sku)"),
         ("items_field", "street", "the event lacks its list of items (street)"),
         ("items_field", "lines", "lines is neither text nor a number"),
-        ("id_field", "total", "total is neither text nor an integer"),
+        ("id_field", "inexact", "inexact is a floating-point number too large to be exact"),
+        ("items_field", "prices", "prices is neither text nor an integer"),
         ("id_field", "street.id", "the event lacks its id (street.id)"),
         ("time_field", "street", "street is neither ISO 8601 nor an epoch number"),
         ("version_field", "street", "street is neither a number nor a time"),
@@ -77,7 +79,8 @@ def test_a_path_finds_the_items(path, event, items):
     ],
 )
 def test_a_reason_names_the_field_and_no_value(setting, path, reason):
-    event = {"lines": [{"sku": "x"}], "street": sources.PERSONAL, "total": 1.5, "two": ["a", "b"]}
+    event = {"lines": [{"sku": "x"}], "street": sources.PERSONAL, "two": ["a", "b"]}
+    event |= {"inexact": 8.2e17, "prices": [1.5]}
     assert sift(event, **{"items_field": "lines[].sku", setting: path}).refused == {0: reason}
 
 
@@ -147,7 +150,7 @@ def test_only_lines_with_a_quantity_above_zero_are_purchases():
     events = accepted(*({"lines": each} for each in (lines, lines[1:3], [], nameless)), **fields)
     assert events.baskets.to_lists() == [["a", "d", "f"], [], [], ["a"]]
     assert events.details.cancelled.tolist() == [False, True, False, False]
-    assert events.details.names == {"a": "A", "d": "D", "f": "F"}
+    assert events.details.names == {sku: sku.upper() for sku in quantities}
 
 
 @pytest.mark.parametrize(
@@ -275,3 +278,84 @@ def test_a_setting_changes_only_its_part_of_a_preset():
     assert load({"preset": "segment", "cancel_if": "none"}).cancel_if == ()
     with pytest.raises(InputError, match="the presets are shopify, segment"):
         load({"preset": "shop"})
+
+
+def test_shopify_deletions_and_expired_payments_cancel():
+    order = sources.shopify(1, 0, 0, [1])
+    events = accepted(order, order | {"financial_status": "expired"}, {"id": order["id"]}, preset="shopify")
+    assert (len(set(events.ids)), events.details.cancelled.tolist()) == (1, [False, True, True])
+    assert events.details.versions.argmax() == 2
+    assert accepted(sources.in_cloud_event({"id": 7}), preset="shopify").details.cancelled.tolist() == [True]
+    assert list(sift({"id": 7, "items": ["a"]}, preset="shopify").refused) == [0]
+
+
+@pytest.mark.parametrize("written_s", [None, [1, 5, 10]])
+def test_a_woocommerce_order_is_trashed_and_restored(written_s):
+    given = sources.woocommerce(1, 0, 0, [5]), {"id": 701}, sources.woocommerce(1, 0, 9, [5])
+    written_us = written_s and START_US + np.array(written_s) * 10**6
+    values = [json.dumps(event).encode() for event in given]
+    details = EventCodec(load({"preset": "woocommerce"})).sift(values, written_us).events.details
+    assert details.cancelled.tolist() == [False, True, False]
+    assert details.versions[0] < details.versions[1] < details.versions[2]
+
+
+def test_a_recurring_order_of_commercetools_counts():
+    message = sources.commercetools(1, 0, 0, [5]) | {"type": "OrderCreatedFromRecurringOrder"}
+    assert accepted(message, preset="commercetools").baskets.to_lists() == [["5"]]
+
+
+@pytest.mark.parametrize("wrap", [lambda event: event, sources.in_connect, sources.in_cloud_event])
+def test_square_wraps_its_order(wrap):
+    assert accepted(wrap({"order": sources.square(1, 0, 0, [5])}), preset="square").ids == ["o-1"]
+
+
+@pytest.mark.parametrize(
+    ("created_at", "hours"),
+    [
+        *(((START + 9 * 3_600) * scale, 0) for scale in (10**3, 10**6, 10**9)),
+        (START // 86_400, -9),
+        ("2020-01-01T00:00:00Z", 0),
+        (None, 0),
+    ],
+)
+def test_debezium_writes_local_times_as_if_they_were_utc(created_at, hours):
+    change = sources.debezium("c", 1, 10, "a", 0)
+    change["after"]["created_at"] = created_at
+    events = accepted(change, preset="debezium", time_zone="Asia/Tokyo")
+    assert events.times_us.tolist() == [START_US + hours * 3_600 * 10**6]
+
+
+@pytest.mark.parametrize("wrap", [lambda rows: rows, sources.in_connect])
+def test_debezium_as_cloud_events(wrap):
+    changes = [sources.debezium(op, 1, 10, "a", second) for second, op in enumerate("cdt")]
+    given = [
+        sources.in_cloud_event(wrap({"before": change["before"], "after": change["after"]}))
+        | {"iodebeziumop": change["op"], "iodebeziumtsms": str(change["source"]["ts_ms"])}
+        for change in changes
+    ]
+    events, _, refused, skipped = sift(*given, preset="debezium")
+    assert (events.details.cancelled.tolist(), refused, list(skipped)) == ([False, True], {}, [2])
+    assert events.times_us.tolist() == [START_US, START_US + 10**6]
+    assert (
+        events.details.versions.tolist()
+        == accepted(*changes[:2], preset="debezium").details.versions.tolist()
+    )
+
+
+def test_an_event_is_read_alike_whatever_comes_with_it():
+    events = [{"id": 1, "items": [1]}, {"id": 2, "items": [True]}, {"id": 3, "items": [1.0, None]}, {"id": 4}]
+    events += [
+        {"source": "stream-miner feed", "id": "5", "items": ["b"]},
+        ["c"],
+        None,
+        {"id": 6, "items": [0]},
+    ]
+
+    def outcomes(*given):
+        events, positions, refused, _ = sift(*given, time_field="at?")
+        found = refused | dict(
+            zip(positions, zip(events.ids, events.baskets.to_lists(), strict=True), strict=True)
+        )
+        return [found[position] for position in range(len(given))]
+
+    assert outcomes(*events * 40) == [outcomes(event)[0] for event in events] * 40

@@ -21,7 +21,7 @@ import pytest
 
 from stream_miner.engine.window_miner import mine_batch
 from stream_miner.errors import InputError
-from stream_miner.inputs.files import delimited, read_file, read_lines, sources
+from stream_miner.inputs.files import delimited, read_file, sources
 from stream_miner.settings import load
 from stream_miner.times import format_time
 from tests.sources import NO_SALES, ga4
@@ -159,14 +159,6 @@ def test_spaces_on_standard_input_part_only_numbers(read):
         read("-", b"whole milk\n")
 
 
-def test_standard_input_can_be_asked_for_twice(read, tmp_path):
-    dash = (tmp_path / "-").relative_to(tmp_path)
-    assert len(read("-", b'["a"]\n\n["b"]\n')) == 2
-    assert read_lines(dash, load({})) == {1: b'["a"]', 3: b'["b"]'}
-    assert len(read("-", b"a,b\n")) == 1
-    assert read_lines(dash, load({})) is None
-
-
 def test_a_workbook_keeps_dates_and_long_codes(read):
     rows = [["order", "sku", "day", "clock", "at"]]
     rows += [[1, 5412345678901, date(2026, 3, 4), time(14, 30), datetime(2026, 3, 4, 14, 30)]]
@@ -181,7 +173,7 @@ def test_a_workbook_keeps_dates_and_long_codes(read):
     [
         ("b.xlsx", workbook(A=ROWS, B=ROWS), {}, "the sheets 'A', 'B' all hold data; name one with --sheet"),
         ("b.xlsx", workbook(A=ROWS), {"sheet": "B"}, "no sheet is called 'B'"),
-        ("b.xlsx", workbook(A=[[], *ROWS, [None, "x"]]), {}, "row 6 has an item but no id"),
+        ("b.xlsx", workbook(A=[[], *ROWS, [None, "x"]]), {}, "row 6: the id under 'order' is blank"),
         ("b.xlsx", workbook(A=[*ROWS, [12345678901234567, "x"]]), {}, "a spreadsheet has dropped"),
         ("b.csv", CSV + b"3,5.41235E+12\n", {}, "a spreadsheet has dropped"),
         ("b.xlsx", zipped(b"", ["[Content_Types].xml"]), {}, "cannot be read as a workbook"),
@@ -190,8 +182,8 @@ def test_a_workbook_keeps_dates_and_long_codes(read):
         ("b.csv", CSV + b"sku,order\nx,3\n", {}, "line 5 is the header in another order"),
         ("b.csv", CSV + b"Total,3\n", {}, "line 5 looks like a row of totals"),
         ("b.csv", CSV + "3,crème\n".encode() + b"3,p\xe2t\xe9", {}, "'crème' is in UTF-8 and other"),
-        ("b.csv", CSV, {"preset": "shopify"}, "a preset reads events"),
-        ("b.jsonl", b'{"order": 1, "sku": "a"}\n\n{"sku": "b"}', {}, "line 3 has an item but no id"),
+        ("b.csv", CSV, {"preset": "segment"}, "this preset reads events"),
+        ("b.jsonl", b'{"order": 1, "sku": "a"}\n\n{"sku": "b"}', {}, "line 3: the id under 'order' is blank"),
         ("b.parquet", PARQUET[:-9], {}, "not a whole Parquet file"),
         ("b.zip", zipped(CSV, ["a.csv", "b.csv"]), {}, "the archive holds 2 files"),
     ],
@@ -231,7 +223,9 @@ def test_one_western_word_is_never_read_as_another_language(read, item):
 
 def test_the_encoding_settles_a_doubt(read, caplog):
     turkish = "yoğurt,fındık"  # noqa: RUF001
-    with pytest.raises(InputError, match="--encoding cp1252 for 'yoðurt', or --encoding cp1254 for 'yoğurt'"):
+    with pytest.raises(
+        InputError, match=r"--encoding cp1252 for 'yoðurt'.* or --encoding cp1254 for 'yoğurt'"
+    ):
         read("b.csv", turkish.encode("cp1254"))
     for name, saved_as in [("b.csv", "cp1254"), ("-", "cp1254"), ("b.csv", "utf-8")]:
         assert read(name, turkish.encode(saved_as), encoding="cp1254").baskets.names == turkish.split(",")
@@ -241,7 +235,7 @@ def test_the_encoding_settles_a_doubt(read, caplog):
         load({"encoding": "hex"})
 
 
-@pytest.mark.parametrize("pair", ["caf\u00e9,cafe\u0301", "Kellogg's,Kellogg\u2019s", "a b,a\u00a0b"])
+@pytest.mark.parametrize("pair", ["Tea,tea", "Kellogg's,Kellogg\u2019s", "a b,a\u00a0b"])
 def test_two_spellings_are_two_items_and_are_reported(read, caplog, pair):
     assert read("b.csv", pair.encode()).baskets.names == pair.split(",")
     assert "look alike but count as two items" in caplog.text

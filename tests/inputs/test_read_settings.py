@@ -123,8 +123,8 @@ def test_other_layouts_take_no_items_from_such_columns(read, text):
         (SALES, {"keep_if": "status=Paid"}, "no row passes .* 'paid'"),
         (SALES, {"cancel_if": "state=void"}, "no column is called 'state'"),
         (SALES, {"range_field": "title=1"}, "'Apple' under 'title' is not a number"),
-        (SALES, {"version_field": "price"}, "has no 'price'"),
-        ("order,sku,qty\n1,a,1\n1,b,lots\n", {}, "'lots' under 'qty' is not a quantity"),
+        (SALES, {"version_field": "price"}, "the version under 'price' is blank"),
+        ("order,sku,qty\n1,a,1\n1,b,lots\n", {}, "'lots' under 'qty' is not a number"),
     ],
 )
 def test_what_would_be_a_guess_is_refused(read, text, settings, message):
@@ -180,7 +180,7 @@ def test_lists_of_quantities_and_names_lie_beside_the_items():
     settings = {"items_field": "sku", "quantity_field": "n", "name_field": "title", "keep_if": "keep=1"}
     events = read_table(table, load(settings))
     assert (events.baskets.to_lists(), events.details.names) == ([["a"]], {"a": "A", "b": "B"})
-    with pytest.raises(InputError, match="row 1: 'keep' must have a value for each item"):
+    with pytest.raises(InputError, match="row 1: keep and sku differ in length"):
         read_table(table, load(settings | {"quantity_field": "keep"}))
 
 

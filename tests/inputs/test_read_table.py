@@ -108,7 +108,7 @@ def test_ids_and_times():
         (ROWS, {}, "set id_field and items_field"),
         (pd.DataFrame(ROWS.to_numpy()), {}, "looks like ids"),
         (ROWS, LONG | {"items_field": "sku"}, "no column is called 'sku'"),
-        (ROWS.assign(product=2.5), LONG, "text or an integer, not 2.5"),
+        (ROWS.assign(product=2.5), LONG, "'2.5' under 'product' is neither text nor an integer"),
         (pa.table({"x": [[{"sku": 1}]]}), {}, "cannot read struct"),
         (pd.DataFrame({"x": [["a"], "bc"]}), {}, "'bc' is in a column of lists"),
         (MARKS.assign(salad=[0, 3, 0, 0]), {}, "row 1: '3' under 'salad'"),

@@ -1,8 +1,4 @@
-"""A TOML file of settings, as people type and paste it."""
-
-import tomllib
-from contextlib import suppress
-from random import Random
+"""A TOML file of settings, as people type it."""
 
 import pytest
 
@@ -21,34 +17,15 @@ def read(tmp_path):
     return read
 
 
-@pytest.mark.parametrize(
-    "pasted",
-    [
-        CLEAN.replace(" ", "\u00a0"),
-        "window = \u201c1h\u201d\nid_field = [\u201eorder\u201c, \u2018shop\u2019]\nmin_count = 2",
-        CLEAN.replace('1h"', "1h\u201d"),
-        f"\ufeff```toml\n{CLEAN}```\n",
-    ],
-)
-def test_a_pasted_file_reads_as_a_clean_one(read, pasted):
-    assert read(pasted) == {"window": "1h", "id_field": ["order", "shop"], "min_count": 2}
+def test_a_file_as_notepad_saves_it(read):
+    saved = "\ufeff" + CLEAN.replace("\n", "\r\n")
+    assert read(saved) == {"window": "1h", "id_field": ["order", "shop"], "min_count": 2}
 
 
-def test_a_valid_file_keeps_every_character(read):
-    random, valid = Random(0), 0
-    parts = ['"', "'", '"""', "'''", "\\", "#", "\n", "a", "\u00a0", "\u201c", "\u201d", "\u2019", "```"]
-    for _ in range(5_000):
-        quote = random.choice(parts[:4])
-        text = f"a = {quote}{''.join(random.choices(parts, k=4))}{quote}\nb = '\u201c\u00a0\u201d'"
-        with suppress(tomllib.TOMLDecodeError):
-            expected, valid = tomllib.loads(text), valid + 1
-            assert read(text) == expected, text
-    assert valid > 1_000
-
-
-def test_any_other_fault_is_named_by_its_line(read):
+@pytest.mark.parametrize("line", ["slide = 5m", "slide = \u201c5m\u201d", "```"])
+def test_a_fault_is_named_by_its_line(read, line):
     with pytest.raises(InputError, match=r"s\.toml is not TOML: .*line 4"):
-        read(f"{CLEAN}slide = 5m")
+        read(f"{CLEAN}{line}\n")
 
 
 def test_a_choice_may_be_in_capitals():

@@ -14,7 +14,7 @@ from stream_miner.local.ports import ANY_PORT, LOOPBACK, available_ports
 from stream_miner.settings import kafka_options, load
 from stream_miner.topics import clients
 from stream_miner.topics.admin import Admin
-from stream_miner.topics.events import write_events
+from stream_miner.topics.input_records import write_events
 from stream_miner.topics.outputs import OutputReader
 from tests import audit
 from tests.deployment import Deployment

@@ -12,7 +12,7 @@ from stream_miner.store.store import Store
 from stream_miner.topics.admin import Admin
 from stream_miner.topics.bulk import write_all
 from stream_miner.topics.clients import producer
-from stream_miner.topics.events import write_events
+from stream_miner.topics.input_records import write_events
 from stream_miner.topics.internals import Producer
 from stream_miner.topics.publisher import Publisher
 from tests import audit

@@ -4,12 +4,17 @@ import json
 
 import pytest
 
+from stream_miner.errors import InputError
+from stream_miner.settings import load
+from stream_miner.store.store import Store
+from stream_miner.store.values import pack, unpack
 from tests import audit, oracle, sources
 from tests.deployment import START, event
-from tests.registry import Registry, avro, record
+from tests.registry import Registry, array, avro, record
 from tests.servers import wait_until
 
 SMALL = {"window": "60s", "slide": "20s", "grace": "0s", "min_count": 1, "min_confidence": 0.1}
+SMALL |= {"skip_backlog": False}
 
 
 def rules_of(baskets):
@@ -212,7 +217,56 @@ def test_preview_shows_the_end_of_the_topic_and_leaves_no_trace(shop):
     assert (last["place"], last["id"], last["items"]) == ("partition 0 offset 1501", "last", ["d"])
     assert (ahead["kind"], ahead["reason"]) == (
         "refused",
-        "the event is over an hour ahead of its Kafka record",
+        "the event is over an hour ahead of its Kafka record; if its time has no zone, set time_zone",
     )
     assert shop.name not in [group.group_id for group in shop.admin.list_consumer_groups().result().valid]
     assert shop.redis_keys() == []
+
+
+def test_the_id_of_a_schema_may_be_in_a_header(shop):
+    schema = record("Basket", timestamp="long", items=array("string"))
+    body, producer = avro(schema, {"timestamp": START, "items": ["a", "b"]}), shop.producer()
+    shop.create(shop.input, 1)
+    with Registry() as registry:
+        for schema_id in (registry.register_guid(schema), registry.register(schema)):
+            producer.produce(shop.input, body, headers={"__value_schema_id": schema_id})
+        producer.produce(shop.input, registry.register(schema) + body)
+        producer.flush(10)
+        shop.settings |= SMALL | {"input_format": "avro", "schema_registry": registry.url}
+        shop.run_until_idle()
+    assert published(shop) == [("2020-01-01T00:00:20Z", 3, rules_of(["ab"] * 3))]
+
+
+# The settings that version 0.1.0 stored in Redis for each preset, where today's differ.
+FIRST_RELEASED = {
+    "shopify": {"cancel_if": "cancelled_at!=, financial_status=refunded|voided"},
+    "commercetools": {"keep_if": "type=OrderCreated|OrderImported"},
+    "square": {"envelope": "payload|data?"},
+    "debezium": {
+        "envelope": "payload|data?",
+        "time_field": "after.created_at|source.ts_ms",
+        "version_field": "source.ts_ms|ts_ms?",
+        "keep_if": "op!=t|m",
+        "cancel_if": "op=d",
+    },
+}
+
+
+@pytest.mark.parametrize("preset", FIRST_RELEASED)
+@pytest.mark.parametrize("own", [{}, {"cancel_if": "note=void", "name_field": "none"}])
+def test_state_that_the_first_release_stored_with_a_preset_still_opens(shop, preset, own):
+    given = {"name": shop.name, "redis": shop.settings["redis"], "preset": preset} | own
+    with Store(load(given)) as store:
+        store.claim("topic-1")
+    stored = unpack(shop.redis.get(key := f"{shop.name}:settings")) | FIRST_RELEASED[preset]
+    if own and "cancel_if" in FIRST_RELEASED[preset]:
+        stored["cancel_if"] += ", note=void"
+    shop.redis.set(key, pack(stored))
+    with Store(load(given)) as store:
+        store.claim("topic-1")
+    assert unpack(shop.redis.get(key)) == stored
+    with (
+        Store(load(given | {"cancel_if": "note=other"})) as store,
+        pytest.raises(InputError, match="cancel_if"),
+    ):
+        store.claim("topic-1")

@@ -1,9 +1,10 @@
 """One Avro value, read by fastavro within limits.
 
-A few bytes can announce millions of values that take no bytes. fastavro stops only some of that, and late,
-but it calls a reader of ours for each logical type. So records and nulls are given one that counts.
+Nulls and empty records take no bytes, so a few bytes can announce millions of them, and fastavro would build
+them all. It does call our reader for a logical type, so we give them a logical type whose reader counts them.
 """
 
+import re
 import threading
 from collections.abc import Iterable
 from io import BytesIO
@@ -12,6 +13,8 @@ from typing import Any
 import fastavro
 from fastavro.read import LOGICAL_READERS
 
+from stream_miner.times import to_datetime
+
 MAX_VALUES = 500_000
 MAX_VALUES_A_BYTE = 100
 _MAX_DECIMAL_BYTES = 64
@@ -19,7 +22,7 @@ _MAX_DECIMAL_BYTES = 64
 _MAX_DEPTH = 199
 
 # The other logical types add nothing here, and a bad value in an unused field would refuse the event.
-_KEPT = ("date", "timestamp-millis", "timestamp-micros", "local-timestamp-millis", "local-timestamp-micros")
+_KEPT = re.compile(r"date|(local-)?timestamp-(millis|micros|nanos)")
 _COUNTED, _DECIMAL = "stream-miner-counted", "stream-miner-decimal"
 
 
@@ -34,7 +37,7 @@ class _Budget(threading.local):
 _budget = _Budget()
 
 
-class Schema:
+class AvroSchema:
     def __init__(self, definition: Any, references: Iterable[Any] = ()) -> None:
         """`references` define the named types that it uses, each before its users."""
         named: dict[str, Any] = {}
@@ -66,12 +69,12 @@ class Schema:
 
 def _metered(schema: Any) -> Any:
     if isinstance(schema, list):
-        # A union's choice takes a byte, which pays for its null.
+        # A null in a union takes a byte, so it needs no counting.
         return [choice if choice == "null" else _metered(choice) for choice in schema]
     if isinstance(schema, str):
         return {"type": schema, "logicalType": _COUNTED} if schema == "null" else schema
     kind, logical = schema["type"], schema.get("logicalType")
-    metered = {key: value for key, value in schema.items() if key != "logicalType" or logical in _KEPT}
+    metered = {k: v for k, v in schema.items() if k != "logicalType" or _KEPT.fullmatch(str(logical))}
     if kind in ("record", "error"):
         fields = [{"name": field["name"], "type": _metered(field["type"])} for field in schema["fields"]]
         return metered | {"fields": fields, "logicalType": _COUNTED}
@@ -99,4 +102,6 @@ def _decimal(data: bytes, schema: dict[str, Any], _: object) -> Any:
 
 _readers: dict[str, Any] = LOGICAL_READERS
 _readers |= {f"{kind}-{_COUNTED}": _count for kind in ("record", "error", "null")}
+# fastavro leaves nanoseconds as numbers. That is read right as a time in UTC, but not as a local one.
+_readers["long-local-timestamp-nanos"] = lambda ns, *_: to_datetime(ns // 1000).replace(tzinfo=None)
 _readers |= {f"{kind}-{_DECIMAL}": _decimal for kind in ("bytes", "fixed")}

@@ -3,21 +3,22 @@
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from typing import Any
+from uuid import UUID
 
 import msgspec
 
-from stream_miner.inputs.events.limits import MAX_DEPTH, check_bytes, check_json, check_msgpack
+from stream_miner.inputs.limits import MAX_DEPTH, check_bytes, check_json, check_msgpack
 from stream_miner.settings import Settings
 
 Decode = Callable[[bytes], Any]
 
-# Confluent's framing: a zero byte and a four-byte schema id.
-_FRAME = 5
+# The size of Confluent's frame, by its first byte. A schema's id follows a 0, and its GUID follows a 1.
+_FRAME_BYTES = {0: 5, 1: 17}
 _BRACE = ord("{")
 
 
 def decoder(settings: Settings, kind: Any) -> Decode:
-    """It takes one byte or more. It raises ValueError or RecursionError for a bad event."""
+    """A function that decodes a value that is not empty. A bad one raises ValueError or RecursionError."""
     if settings.input_format == "avro":
         return _framed(settings, kind)
     return _json(kind) if settings.input_format == "json" else _msgpack(kind)
@@ -28,7 +29,7 @@ def _json(kind: Any) -> Decode:
 
     def decode(value: bytes) -> Any:
         if value[0] != _BRACE:
-            value = value.removeprefix(BOM_UTF8) if value[0] else _framed_json(value)
+            value = _framed_json(value) if value[0] in _FRAME_BYTES else value.removeprefix(BOM_UTF8)
         if len(value) > always_within_limits:
             check_json(value)
         return parse(value)
@@ -37,11 +38,11 @@ def _json(kind: Any) -> Decode:
 
 
 def _framed_json(value: bytes) -> bytes:
-    if not value[_FRAME:].lstrip().startswith((b"{", b"[")):
+    if not (body := value[_FRAME_BYTES[value[0]] :]).lstrip().startswith((b"{", b"[")):
         raise ValueError(
             "the event is framed, but holds no JSON: for Avro, set input_format and schema_registry"
         )
-    return value[_FRAME:]
+    return body
 
 
 def _msgpack(kind: Any) -> Decode:
@@ -56,19 +57,19 @@ def _msgpack(kind: Any) -> Decode:
 
 
 def _framed(settings: Settings, kind: Any) -> Decode:
-    from stream_miner.inputs.events.registry import Registry
+    from stream_miner.inputs.events.registry import SchemaRegistry
 
-    registry, from_json = Registry(settings.schema_registry or ""), _json(kind)
+    registry, from_json = SchemaRegistry(settings.schema_registry or ""), _json(kind)
     # Within a struct, msgspec works out the type once and not for each event.
     holder: Any = msgspec.defstruct("Holder", [("event", kind)])
 
     def decode(value: bytes) -> Any:
         check_bytes(value)
-        if value[0] or len(value) < _FRAME:
+        if not (size := _FRAME_BYTES.get(value[0])) or len(value) < size:
             raise ValueError("the event lacks Confluent's framing, a zero byte and a schema id")
-        schema = registry.schema(int.from_bytes(value[1:_FRAME]))
+        schema = registry.schema(UUID(bytes=value[1:size]) if value[0] else int.from_bytes(value[1:size]))
         if schema is None:
             return from_json(value)
-        return msgspec.convert({"event": schema.read(value[_FRAME:])}, holder).event
+        return msgspec.convert({"event": schema.read(value[size:])}, holder).event
 
     return decode

@@ -5,12 +5,13 @@ import weakref
 from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
+from uuid import UUID
 
 import httpx
 import msgspec
 
 from stream_miner.errors import InputError, UnavailableError
-from stream_miner.inputs.events.avro import Schema
+from stream_miner.inputs.events.avro import AvroSchema
 
 _TIMEOUT_S = 5
 _MOST_SCHEMAS = 1_000
@@ -33,14 +34,12 @@ class _Answer(msgspec.Struct, rename={"kind": "schemaType"}):
     error_code: int | None = None
 
 
-class Registry:
+class SchemaRegistry:
     def __init__(self, url: str) -> None:
         try:
             address = httpx.URL(url)
         except httpx.InvalidURL, UnicodeError:
-            raise InputError(
-                "schema_registry must be one URL, such as https://key:secret@host:8081"
-            ) from None
+            raise InputError("schema_registry must be one URL, as https://key:secret@host:8081") from None
         self._name = f"the schema registry at {address.netloc.decode()}"
         self._client = httpx.Client(
             base_url=address.copy_with(userinfo=b""),
@@ -49,11 +48,11 @@ class Registry:
         )
         weakref.finalize(self, self._client.close)
         self._known = lru_cache(_MOST_SCHEMAS)(self._fetch)
-        self._failures: dict[int, str] = {}
+        self._failures: dict[int | UUID, str] = {}
         self._forget_at = 0.0
 
-    def schema(self, schema_id: int) -> Schema | None:
-        """None for JSON, which needs none. ValueError refuses the event; UnavailableError means wait."""
+    def schema(self, schema_id: int | UUID) -> AvroSchema | None:
+        """None for a JSON schema. A ValueError refuses the event, and an UnavailableError means to wait."""
         if self._failures and time.monotonic() > self._forget_at:
             self._failures.clear()
         if schema_id not in self._failures:
@@ -65,9 +64,10 @@ class Registry:
                 self._failures[schema_id] = f"schema {schema_id} {error}"
         raise ValueError(self._failures[schema_id])
 
-    def _fetch(self, schema_id: int) -> Schema | None:
-        # Ids are signed. To a greater one the registry answers as to a wrong address, and we would wait.
-        answer = self._get(f"schemas/ids/{schema_id}") if schema_id < 2**31 else _Answer()
+    def _fetch(self, schema_id: int | UUID) -> AvroSchema | None:
+        path = f"schemas/{'guids' if isinstance(schema_id, UUID) else 'ids'}/{schema_id}"
+        # The registry's ids are signed. It takes a greater one for a wrong address, and we would wait.
+        answer = self._get(path) if isinstance(schema_id, UUID) or schema_id < 2**31 else _Answer()
         if answer.schema is None:
             raise ValueError("is not in the registry")
         if answer.kind == "JSON":
@@ -75,10 +75,10 @@ class Registry:
         if answer.kind != "AVRO":
             raise ValueError(f"is {answer.kind}, and only Avro and JSON are read")
         *references, definition = self._definitions(answer, set())
-        return Schema(definition, references)
+        return AvroSchema(definition, references)
 
     def _definitions(self, answer: _Answer, seen: set[_Reference]) -> list[Any]:
-        """Those that it refers to, each once and before its users, and then its own."""
+        """The schemas that this one refers to, each once and before those that use it, and then itself."""
         if answer.schema is None:
             raise ValueError("refers to one that is not in the registry")
         definitions = []
@@ -88,7 +88,8 @@ class Registry:
                 if len(seen) > _MOST_REFERENCES:
                     raise ValueError(f"refers to over {_MOST_REFERENCES} others")
                 path = f"subjects/{quote(reference.subject, safe='')}/versions/{reference.version}"
-                definitions += self._definitions(self._get(path), seen)
+                # Old events may refer to a version that has since been soft-deleted.
+                definitions += self._definitions(self._get(f"{path}?deleted=true"), seen)
         return [*definitions, msgspec.json.decode(answer.schema)]
 
     def _get(self, path: str) -> _Answer:

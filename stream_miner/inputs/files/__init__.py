@@ -4,6 +4,6 @@
 `delimited` and `workbooks` make `sheets` of text, which become tables once `headers` has found their header.
 """
 
-from stream_miner.inputs.files.reading import read_file, read_lines
+from stream_miner.inputs.files.reading import read_file, read_file_or_lines
 
-__all__ = ["read_file", "read_lines"]
+__all__ = ["read_file", "read_file_or_lines"]

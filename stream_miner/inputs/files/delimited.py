@@ -12,7 +12,7 @@ import numpy as np
 from stream_miner.errors import InputError
 from stream_miner.inputs.files.progress import report
 from stream_miner.inputs.files.sheets import Sheet, SheetBuilder
-from stream_miner.inputs.tables.cells import choose_separator
+from stream_miner.inputs.tables.separators import choose_separator
 
 # Below this, loading Arrow takes longer than it saves.
 _LEAST_ARROW_BYTES = 4_000_000

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.tables.columns import ITEM_WORDS, MARKS, find_column, is_item_heading, list_names
+from stream_miner.inputs.tables.layouts import LAYOUT_ADVICE
+from stream_miner.inputs.tables.onehot import MARKS
+from stream_miner.inputs.tables.table import ITEM_WORDS, find_column, is_item_heading, list_names
 
 Rows = Sequence[Sequence[str]]
 
@@ -31,14 +33,13 @@ class Expected:
     # Names or numbers of columns.
     fields: Sequence[str] = ()
     has_header: bool = False
-    # A row that may be a header or a basket is then a basket.
+    # With a layout given, a row that may be either a header or a basket is a basket.
     has_layout: bool = False
 
     @property
     def names(self) -> list[str]:
-        return [
-            part for field in self.fields for part in {field, *field.split("+")} if not _is_position(part)
-        ]
+        spellings = ({field, field.removesuffix("?"), *field.split("+")} for field in self.fields)
+        return [name for names in spellings for name in names if not _is_position(name)]
 
 
 def _is_position(field: str) -> bool:
@@ -76,8 +77,13 @@ def widest(rows: Rows) -> int:
 
 
 def certain_header(rows: Rows) -> int | None:
-    """The row that stands above one-hot marks, or is made of words that name columns."""
+    """The row that stands above row numbers or one-hot marks, or is made of words that name columns."""
     wide = widest(rows)
+    for position, row in enumerate(rows[: min(_MOST_TITLE_ROWS, len(rows) - 2)]):
+        # R and pandas leave the heading of their row numbers blank.
+        numbers = [int(other[0][:18]) for other in rows[position + 1 :] if other[0].isdecimal()]
+        if not row[0] and len(set(numbers)) == len(rows) - position - 1 and min(numbers) < len(numbers):
+            return position
     if _heads_marks(rows[wide], rows[wide + 1 :]):
         return wide
     for position in sorted({0, wide}):
@@ -95,7 +101,8 @@ def check_no_header(rows: Rows, rows_above_gap: int) -> None:
     first, below = rows[0], rows[1:]
     if len(first) > 2 and all(len(row) == len(first) and are_marks(row) for row in rows):
         raise InputError(
-            "the rows look one-hot, but no header names the items; add one, or set --layout lines"
+            "the rows look one-hot, but no header names the items; add one, or if the cells themselves "
+            "are the items, set --layout lines"
         )
     rows_with = Counter(cell for row in rows for cell in set(row) if cell)
     is_new = [all(rows_with[cell] <= 1 for cell in row) for row in rows]
@@ -113,16 +120,14 @@ def check_no_header(rows: Rows, rows_above_gap: int) -> None:
     )
     for row in sorted({0, widest(rows)}):
         if all(is_new[: row + 1]) and (stands_out or _heads_columns(rows[row], rows[row + 1 :])):
-            raise InputError(
-                f"{list_names(rows[row])} looks like a header; for an item a row, name the columns with "
-                "--id-field and --items-field; if it is a basket, set --layout lines"
-            )
+            advice = LAYOUT_ADVICE.replace("each cell is an item", "it is a basket")
+            raise InputError(f"{list_names(rows[row])} looks like a header; {advice}")
 
 
 def is_totals(row: Sequence[str], above: Sequence[str]) -> bool:
     label, *rest = filter(None, row)
     is_label = re.fullmatch(r"(grand )?totals?:?|sum(me)?:?", label, re.IGNORECASE)
-    # An item called Total has its id beside it and no more, and stands under other items, not under ids.
+    # An item may be called Total. Its row then holds only an id besides, and no id stands above it.
     is_no_item = row[0] != above[0] and (len(row) > 2 or (bool(row[0]) and above[0][-1:].isdigit()))
     return bool(is_label) and bool(rest) and is_no_item and all(map(_NUMBER_OR_DATE.fullmatch, rest))
 
@@ -134,9 +139,8 @@ def _width(row: Sequence[str]) -> int:
 def _is_heading(cell: str) -> bool:
     words = re.findall(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])|\d+", cell)
     # Alone, these short words are more likely items.
-    return cell.lower() not in ("", "s", "at", "no") and all(
-        _HEADING_WORD.fullmatch(w.lower()) for w in words
-    )
+    is_short = cell.lower() in ("", "s", "at", "no")
+    return not is_short and all(_HEADING_WORD.fullmatch(word.lower()) for word in words)
 
 
 def _is_headings(row: Sequence[str]) -> bool:
@@ -154,7 +158,7 @@ def _is_headings(row: Sequence[str]) -> bool:
 
 
 def _all_numbered(rows: Rows) -> bool:
-    """Whether the first row's 1, 2, 3 or item1, item2 are the sort of names that later items have too."""
+    """Whether later rows also have names like the first row's item1 and item2, which are then items."""
     stems = {cell.rstrip("0123456789") for cell in rows[0] if cell[-1:].isdigit()}
     items = [cell for row in rows[1:] for cell in row[not rows[0][0] :] if cell]
     return any(cell[-1].isdigit() and cell.rstrip("0123456789") in stems for cell in items)
@@ -173,12 +177,12 @@ def _heads_marks(header: Sequence[str], below: Rows) -> bool:
     ]
     # A stray value must not turn the table into baskets of ones and zeros.
     marked = [cells for cells in columns if sum(cell in MARKS for cell in cells) > len(cells) * 0.6]
-    # Either is a way to say yes, but both together are items.
+    # A table may say yes with x or with y. One that has both holds items with those names.
     return len(marked) > len(columns) / 2 and not {"x", "y"} <= set().union(*marked)
 
 
 def _heads_columns(header: Sequence[str], below: Rows) -> bool:
-    """Whether rows of one length stand under a word that names a column, or numbers stand under a word."""
+    """Whether rows of one length stand under a column's usual name, or numbers or marks under a word."""
     width = _width(header)
     if width < 2 or len(below) < 2 or any(len(row) < width for row in below):
         return False
@@ -187,6 +191,7 @@ def _heads_columns(header: Sequence[str], below: Rows) -> bool:
         and (
             (_is_heading(name) and not name[-1].isdigit())
             or all(_NUMBER_OR_DATE.fullmatch(row[index]) for row in below)
+            or all(row[index].lower() in ("yes", "no", "true", "false") for row in below)
         )
         for index, name in enumerate(header[:width])
     )

@@ -1,4 +1,4 @@
-"""JSON Lines: an event a line, for the daemon's own codec, or a table's row a line."""
+"""JSON Lines. Each line is an event, which the daemon's own codec reads, or else a row of a table."""
 
 import logging
 import re
@@ -9,10 +9,10 @@ from typing import Any
 import msgspec
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.events import EventCodec, Events
+from stream_miner.inputs.events import EventCodec, Sifted
 from stream_miner.inputs.files.progress import reported
 from stream_miner.inputs.files.sheets import Sheet, SheetBuilder
-from stream_miner.inputs.tables.columns import counted
+from stream_miner.inputs.tables.table import counted
 from stream_miner.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -47,18 +47,16 @@ def is_table(lines: Lines, settings: Settings) -> bool:
         return False
 
 
-def read_events(lines: Lines, settings: Settings) -> Events:
+def read_events(lines: Lines, settings: Settings) -> Sifted:
+    """One line that the daemon would reject refuses the file."""
     codec = EventCodec(msgspec.structs.replace(settings, input_format="json"))
-    events, _, reasons, skipped = codec.sift(reported("reading", lines.values(), len(lines)))
-    if reasons:
-        position = min(reasons)
-        more = f" ({len(reasons):,} lines are refused)" if len(reasons) > 1 else ""
-        raise InputError(
-            f"line {list(lines)[position]}: {reasons[position]}; each line must be one event{more}"
-        )
+    _, _, refused, skipped = sifted = codec.sift(reported("reading", lines.values(), len(lines)))
+    for position, reason in refused.items():
+        more = f" ({len(refused):,} lines are refused)" if len(refused) > 1 else ""
+        raise InputError(f"line {list(lines)[position]}: {reason}; each line must be one event{more}")
     if skipped:
         log.info(f"left out {counted(len(skipped), 'event')}, the first because {skipped[min(skipped)]}")
-    return events
+    return sifted
 
 
 def read_objects(lines: Lines) -> Sheet:
@@ -71,7 +69,7 @@ def read_objects(lines: Lines) -> Sheet:
         except (ValueError, RecursionError) as error:
             raise InputError(f"line {number}: {error}; each line must be one object") from None
         keys |= dict.fromkeys(found)
-        # The blank row before it gives the row its line's number.
+        # The builder numbers a row by the end of the one before it, so a blank row stands for skipped lines.
         builder.add_rows([((), number - 1), (map(_text, map(found.get, keys)), number)])
     return replace(builder.build(), names=[key.strip() for key in keys])
 

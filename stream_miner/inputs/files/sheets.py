@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.errors import InputError
+from stream_miner.inputs.cells import Cells
 from stream_miner.inputs.files import headers
-from stream_miner.inputs.tables.columns import Column, Table, counted
+from stream_miner.inputs.tables.table import Table, counted
 from stream_miner.mining.baskets import Baskets, Flags, Int32s, Int64s, starts_of
 
 log = logging.getLogger(__name__)
@@ -40,21 +41,21 @@ class Sheet(Table):
     def __len__(self) -> int:
         return len(self.starts)
 
-    def column(self, index: int) -> Column:
-        return Column(self._codes_in(index), self.values, is_trimmed=True).compact()
+    def column(self, index: int) -> Cells:
+        return Cells(self._codes_in(index), self.values, is_text=True).compact()
 
     def _codes_in(self, index: int) -> Int32s:
         if index < self.lengths.min(initial=index + 1):
             return self.codes[index:].take(self.starts)
         return np.where(index < self.lengths, self.codes.take(self.starts + index, mode="clip"), _BLANK)
 
-    def cells(self, indices: Sequence[int]) -> Baskets:
-        # Cell by cell, not column by column: one long basket must not cost a column of every row.
+    def row_baskets(self, indices: Sequence[int]) -> Baskets:
+        # This goes cell by cell. By columns, one long basket would cost its length for every row.
         starts = starts_of(self.lengths)
         columns = np.arange(starts[-1]) - np.repeat(starts[:-1], self.lengths)
         codes = self.codes[columns + np.repeat(self.starts, self.lengths)]
         codes[~np.isin(columns, indices)] = _BLANK
-        return Column(codes, self.values).compact().as_baskets(starts)
+        return Cells(codes, self.values, starts).compact().as_baskets()
 
     def place(self, row: int) -> str:
         return f"{self.row_word} {self.line_numbers[row]}"
@@ -151,7 +152,7 @@ class SheetBuilder:
 
     def build(self) -> Sheet:
         """Every row that is not blank, with no header yet."""
-        cells = Column(np.frombuffer(self._codes, np.int32), list(self._code_of)).trimmed()
+        cells = Cells(np.frombuffer(self._codes, np.int32), list(self._code_of)).trimmed()
         lengths = np.frombuffer(self._lengths, np.int32)
         line_numbers = np.frombuffer(self._last_lines, np.int32)[:-1] + 1
         names = [""] * int(lengths.max(initial=0))

@@ -9,7 +9,6 @@ import lzma
 import re
 import sys
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from compression import zstd
 from contextlib import contextmanager
@@ -24,30 +23,19 @@ from stream_miner.inputs.files.text import as_utf8
 MAX_FILE_BYTES = 2_000_000_000
 _BLOCK_BYTES = 1 << 20
 
-# The content decides what `text` is.
+# For the kind `text`, the file's content decides how it is read.
 _KINDS = (
-    {
-        ".csv": "csv",
-        ".tsv": "tsv",
-        ".dat": "dat",
-        ".parquet": "parquet",
-    }
+    {".csv": "csv", ".tsv": "tsv", ".dat": "dat", ".parquet": "parquet"}
     | dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl")
     | dict.fromkeys((".xlsx", ".xlsm", ".xls"), "workbook")
     | dict.fromkeys((".txt", ""), "text")
 )
+UNREAD_FORMATS = {
+    ".arff": "Weka's ARFF is not read; save it from Weka as CSV",
+    ".tab": "Orange's .tab is not read; delete its second and third line, and call it .tsv",
+    ".basket": "Orange's .basket is not read; delete each quantity, such as =2, and call it .csv",
+}
 _PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip")
-# zipfile raises RuntimeError for a password or an unknown method.
-_DAMAGED = (
-    OSError,
-    EOFError,
-    ValueError,
-    RuntimeError,
-    zlib.error,
-    lzma.LZMAError,
-    zstd.ZstdError,
-    zipfile.BadZipFile,
-)
 
 
 @dataclass(frozen=True)
@@ -66,49 +54,35 @@ class Source:
 @contextmanager
 def opened(path: Path, encoding: str | None) -> Iterator[Source]:
     """Shows progress until the block ends, and puts the file's name on any InputError from it."""
-    is_piped = str(path) == "-"
-    name = "standard input" if is_piped else str(path)
+    name = "standard input" if str(path) == "-" else str(path)
     try:
         with showing_progress(Path(name).name):
-            if is_piped:
-                yield _identify("", _standard_input(sys.stdin), encoding)
-            else:
-                data = _from_pipe(path, path.stat().st_ino) if path.is_fifo() else _from_disk(path)
-                yield _identify(path.name, data, encoding)
+            yield _identify(path.name, _bytes_of(path), encoding)
     except OSError as error:
         raise InputError(f"{name}: {error.strerror or error}") from None
     except (InputError, csv.Error) as error:
         raise InputError(f"{name}: {error}") from None
 
 
-@functools.lru_cache(1)
-def _standard_input(stdin: Any) -> bytes:
-    """Kept, since it can be read only once."""
-    if stdin is None or stdin.isatty():
-        raise InputError("nothing is piped in; name a file, or pipe one to this command")
-    return _read_all(stdin.buffer)
-
-
-@functools.lru_cache(1)
-def _from_pipe(path: Path, inode: int) -> bytes:
-    """The same for `<(command)`."""
-    return _from_disk(path)
-
-
-def _from_disk(path: Path) -> bytes:
+def _bytes_of(path: Path) -> bytes:
+    if str(path) == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError("nothing is piped in; name a file, or pipe one to this command")
+        return _read_all(sys.stdin.buffer)
     with path.open("rb") as file:
         _kind_of(path.name)
         _check_size(size := path.stat().st_size)
-        # A pipe has no size.
+        # A named pipe has no size.
         return file.read(size) if size else _read_all(file)
 
 
 def _kind_of(name: str) -> str:
     path = PurePosixPath(name.lower())
     suffix = PurePosixPath(path.stem).suffix if path.suffix in _PACKED else path.suffix
-    # As in sales.2026.zip, where the archive knows the name.
+    # A zip may have any name, such as sales.2026.zip, since the file within it has its own.
     if suffix not in _KINDS and path.suffix != ".zip":
-        raise InputError(f"this type of file is not read; save it as {', '.join(filter(None, _KINDS))}")
+        advice = f"this type of file is not read; save it as {', '.join(filter(None, _KINDS))}"
+        raise InputError(UNREAD_FORMATS.get(suffix, advice))
     return _KINDS.get(suffix, "text")
 
 
@@ -136,7 +110,7 @@ def _unpacked(name: str, data: bytes) -> tuple[str, bytes]:
                 return name, _read_all(unpack(io.BytesIO(data)))
     except InputError:
         raise
-    except _DAMAGED as error:
+    except Exception as error:  # Each format has errors of its own.
         raise InputError(f"cannot be unpacked, and may be cut short or locked ({error})") from None
     return name, data
 

@@ -14,7 +14,7 @@ from stream_miner.errors import InputError
 from stream_miner.inputs.files.headers import Expected, header_with
 from stream_miner.inputs.files.progress import report, reported
 from stream_miner.inputs.files.sheets import Sheet, SheetBuilder
-from stream_miner.inputs.tables.columns import find_column, list_names
+from stream_miner.inputs.tables.table import list_names, position_of
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,8 @@ def read_workbook(data: bytes, name: str | None, expected: Expected, how_to_choo
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         if name is not None:
-            return _read(workbook, _find(workbook.sheet_names, name))
+            names = workbook.sheet_names
+            return _read(workbook, names[position_of(names, name, "sheet")])
         sheets = {
             about.name: sheet
             for about in workbook.sheets_metadata
@@ -45,14 +46,6 @@ def read_workbook(data: bytes, name: str | None, expected: Expected, how_to_choo
         raise InputError(f"the sheets {list_names(best)} all hold data; {how_to_choose}")
     log.info(f"read the sheet {best[0]!r}, which has the named columns")
     return sheets[best[0]]
-
-
-def _find(names: list[str], name: str) -> str:
-    if (index := find_column(names, name)) is not None:
-        return names[index]
-    if name.isdecimal() and 1 <= int(name[:9]) <= len(names):
-        return names[int(name) - 1]
-    raise InputError(f"no sheet is called {name!r}; the sheets are {list_names(names)}")
 
 
 def _read(workbook: CalamineWorkbook, name: str) -> Sheet:

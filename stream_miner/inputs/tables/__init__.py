@@ -1,5 +1,5 @@
-"""Tables to baskets. Knows nothing of files: it sees a table only through `columns`.
+"""Tables to baskets. Knows nothing of files: it sees a CSV file or a data frame only as a `table`.
 
-`layouts` leads. `fields` gives each column its role, `purchases` says which rows count, `groups` which form
-an event, and `rows` what else they say of it. `cells`, `dates` and `numbers` read the text of a cell.
+`reader` leads, and hands the columns to `assembly`. `layouts` says which columns hold the items and how,
+`onehot` and `separators` read those that are not one item a cell, and `dates` reads the times.
 """

@@ -11,7 +11,7 @@ from itertools import compress
 import numpy as np
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.tables.columns import Column
+from stream_miner.inputs.cells import Cells
 from stream_miner.mining.baskets import Int64s
 from stream_miner.times import NO_TIME, parse_time
 
@@ -35,7 +35,7 @@ _PATTERN = "a pattern such as '%d/%m/%Y %H:%M'"
 _ORDERS = ("day-first", "month-first")
 
 
-def read_times(column: Column, time_format: str | None, zone: tzinfo, place: Callable[[int], str]) -> Int64s:
+def read_times(column: Cells, time_format: str | None, zone: tzinfo, place: Callable[[int], str]) -> Int64s:
     """Each row's time, or NO_TIME for a blank."""
     texts = column.texts
     filled = list(filter(None, texts))
@@ -56,8 +56,7 @@ def read_times(column: Column, time_format: str | None, zone: tzinfo, place: Cal
             f"{place(row)}: {texts[column.codes[row]][:_LONGEST]!r} is not a date{spelling}; "
             f"correct it, set --time-format to {_PATTERN}, or join two columns as Date+Time"
         )
-    by_row: Int64s = np.array(times_us, np.int64)[column.codes]
-    return by_row
+    return column.spread(times_us, np.int64)
 
 
 def _each(parse: Callable[[str], int], texts: list[str]) -> list[int | None]:
@@ -133,17 +132,14 @@ def _read_with_pandas(texts: list[str], day_first: bool, zone: tzinfo) -> dict[s
     # Times are parsed as UTC, since pandas takes no mixture of zones, and the zoneless ones are then moved.
     parse = partial(pd.to_datetime, dayfirst=day_first, utc=True, errors="coerce")
     with warnings.catch_warnings(action="ignore"):
-        # One pattern for all is many times quicker, but only a plain one is trusted.
+        # One pattern for all the texts is many times quicker, but pandas guesses only plain ones reliably.
         pattern = pd.tseries.api.guess_datetime_format(texts[0], dayfirst=day_first) or ""
         is_safe = re.fullmatch(rf"{'%d.%m' if day_first else '%m.%d'}.%Y( %H:%M(:%S)?)?", pattern)
         moments = pd.Series(parse(texts, format=pattern if is_safe else "mixed").as_unit("us"), given)
         if is_safe and (rest := moments.isna().to_numpy()).any():
             moments[rest] = parse(list(compress(texts, rest)), format="mixed").as_unit("us")
-    times_us = {}
-    moments = moments.dropna()
-    for text, moment in zip(
-        moments.index.tolist(), moments.dt.tz_localize(None).to_numpy().tolist(), strict=True
-    ):
+    moments, times_us = moments.dropna().dt.tz_localize(None), {}
+    for text, moment in zip(moments.index.tolist(), moments.to_numpy().tolist(), strict=True):
         with suppress(ValueError):
             times_us[text] = parse_time(moment, None if _HAS_ZONE.search(text) else zone)
     return times_us

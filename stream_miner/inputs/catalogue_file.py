@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from stream_miner.errors import InputError
+from stream_miner.inputs.cells import Cells, combine
 from stream_miner.inputs.files.headers import Expected
 from stream_miner.inputs.files.reading import open_table
 from stream_miner.inputs.files.sources import opened
 from stream_miner.inputs.lookalikes import warn_of_lookalikes
-from stream_miner.inputs.tables.columns import Column, Table, combine, list_names, required_column
-from stream_miner.inputs.tables.fields import is_row_numbers
-from stream_miner.inputs.tables.numbers import read_numbers
+from stream_miner.inputs.numbers import as_number, decimal_marks
+from stream_miner.inputs.tables.layouts import is_row_numbers
+from stream_miner.inputs.tables.table import Table, list_names, position_of
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.settings import Settings
 
@@ -40,17 +41,18 @@ def read_catalogue(settings: Settings) -> Catalogue:
 
 
 def _read(table: Table, settings: Settings, summed: list[str]) -> Catalogue:
-    numbered = {name: required_column(table, name) for name in summed}
+    numbered = {name: position_of(table.names, name) for name in summed}
     headings = {index: re.sub(r"[\W_]", "", name.lower()) for index, name in enumerate(table.names)}
     if settings.catalogue_item:
-        key = required_column(table, settings.catalogue_item)
+        key = position_of(table.names, settings.catalogue_item)
     elif (key := int(is_row_numbers(table, 0))) in numbered.values() or _LEVEL_HEADING.search(headings[key]):
         key = next((index for index, heading in headings.items() if _ITEM_HEADING.fullmatch(heading)), key)
     if key in numbered.values():
         raise InputError(f"{table.names[key]!r} cannot hold the items too; name theirs with --catalogue-item")
     del headings[key]
-    named = required_column(table, settings.catalogue_name) if settings.catalogue_name else _names(headings)
-    levels = {name: required_column(table, name) for name in settings.level}
+    heading = settings.catalogue_name
+    named = position_of(table.names, heading) if heading else _names(headings)
+    levels = {name: position_of(table.names, name) for name in settings.level}
     if named is None and not levels and not numbered:
         raise InputError(
             f"none of the columns {list_names(table.names)} plainly holds names; "
@@ -72,7 +74,7 @@ def _names(headings: dict[int, str]) -> int | None:
     return next((plain[name] for name in _NAME_HEADINGS if name in plain), None)
 
 
-def _by_item(table: Table, items: Column, index: int, column: Column | None = None) -> Column:
+def _by_item(table: Table, items: Cells, index: int, column: Cells | None = None) -> Cells:
     """A row for each of `items.values`, with None for a blank. An item's rows may differ only by blanks."""
     column = column or table.column(index).trimmed()
     values: list[Any] = [*(text or None for text in column.texts), None]
@@ -87,27 +89,33 @@ def _by_item(table: Table, items: Column, index: int, column: Column | None = No
             f"{table.place(row)} and {table.place(other)} give the item {items.texts[item]!r} two values "
             f"under {table.names[index]!r}; correct one, or name the column of items with --catalogue-item"
         )
-    return Column(codes, values)
+    return Cells(codes, values)
 
 
-def _numbers(table: Table, items: Column, index: int) -> Column:
+def _numbers(table: Table, items: Cells, index: int) -> Cells:
     column = table.column(index)
-    # One spelling for each number, so that 2.5 and 2.50 do not clash.
-    texts = ["" if number is None else str(Fraction(number)) for number in read_numbers(table, index, column)]
+    marks, texts = decimal_marks(column.texts), []
+    for code, text in enumerate(column.texts):
+        try:
+            # One spelling for each number, so that 2.5 and 2.50 do not clash.
+            texts.append(text and str(Fraction(as_number(marks, table.has_decimal_points, text) or 0)))
+        except ValueError as error:
+            place = table.place(int(np.argmax(column.codes == code)))
+            raise InputError(f"{place}: {text[:40]!r} under {table.names[index]!r} {error}") from None
     found = _by_item(table, items, index, column.respelled(texts))
-    return Column(found.codes, [Fraction(text) if text else None for text in found.texts])
+    return Cells(found.codes, [Fraction(text) if text else None for text in found.texts])
 
 
-def _as_dict(items: Column, column: Column) -> dict[str, Any]:
+def _as_dict(items: Cells, column: Cells) -> dict[str, Any]:
     values = map(column.values.__getitem__, column.codes.tolist())
     return {item: value for item, value in zip(items.texts, values, strict=True) if value is not None}
 
 
-def _categories(level: str, column: Column) -> Column:
-    return Column(column.codes, [text and f"{level}={text}" for text in column.texts], is_trimmed=True)
+def _categories(level: str, column: Cells) -> Cells:
+    return Cells(column.codes, [text and f"{level}={text}" for text in column.texts], is_text=True)
 
 
-def _ancestors(items: Sequence[str], levels: Sequence[Column]) -> dict[str, tuple[str, ...]]:
+def _ancestors(items: Sequence[str], levels: Sequence[Cells]) -> dict[str, tuple[str, ...]]:
     if not levels:
         return {}
     codes, combinations = combine(levels)

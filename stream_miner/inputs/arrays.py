@@ -19,8 +19,17 @@ class Events:
     times_us: Int64s
     details: Details = field(default_factory=Details)
 
+    @classmethod
+    def of_baskets(cls, baskets: Baskets) -> Events:
+        return cls(baskets, [""] * len(baskets), np.full(len(baskets), NO_TIME))
+
     def __len__(self) -> int:
         return len(self.baskets)
+
+    def __add__(self, other: Events) -> Events:
+        baskets = Baskets.concatenate([self.baskets, other.baskets])
+        details = Details.concatenate([self.details, other.details])
+        return Events(baskets, self.ids + other.ids, np.append(self.times_us, other.times_us), details)
 
     def take(self, rows: Int64s) -> Events:
         ids = [self.ids[row] for row in rows.tolist()]
@@ -36,13 +45,6 @@ class Events:
 
 
 def time_order(times_us: Int64s) -> Int64s:
-    """An event that has no time stays behind the one that it followed."""
+    """The rows in order of time. An event that has no time stays behind the one that it followed."""
     last_timed = np.maximum.accumulate(np.where(times_us != NO_TIME, np.arange(len(times_us)), 0))
     return np.argsort(times_us[last_timed], kind="stable")
-
-
-def without_placeholders(baskets: Baskets, placeholders: tuple[str, ...]) -> Baskets:
-    if not placeholders:
-        return baskets
-    names = ["" if name in placeholders else name for name in baskets.names]
-    return Baskets.from_codes(baskets.starts, baskets.items, names)

@@ -1,4 +1,4 @@
-"""Which character parts the cells of a row, or the items of a basket that is written in one cell."""
+"""Which character separates the cells of a row, or the items of a basket that is written in one cell."""
 
 import ast
 import csv
@@ -10,10 +10,10 @@ from itertools import islice
 import msgspec
 
 from stream_miner.errors import InputError
-from stream_miner.inputs.tables.columns import Column
+from stream_miner.inputs.cells import Cells
 from stream_miner.mining.baskets import Baskets
 
-# A tie goes to the first, since names and numbers often hold commas, and seldom tabs.
+# In a tie the earlier one wins, since names and numbers often hold commas, and seldom tabs.
 _SEPARATORS = "\t;,|"
 _ANY_SEPARATOR = re.compile(f"[{_SEPARATORS}]")
 _SAMPLE_LINES = 1_000
@@ -35,13 +35,13 @@ def _split(text: str, separator: str) -> list[str]:
     return [cell for row in csv.reader(lines, delimiter=separator, skipinitialspace=True) for cell in row]
 
 
-def share_of_lists(column: Column) -> float:
+def share_of_lists(column: Cells) -> float:
     """The fraction of filled cells that look like a whole basket."""
     listed = [bool(_ANY_SEPARATOR.search(text) or _BRACKETED.fullmatch(text)) for text in column.texts]
     return int(column.spread(listed).sum()) / max(1, int(column.filled().sum()))
 
 
-def split_cells(column: Column) -> Baskets:
+def split_cells(column: Cells) -> Baskets:
     """A basket from each cell: `a,b`, `a;b`, `a|b`, `{a,b}`, or a list as JSON or Python prints it."""
     texts = column.texts
     separator = choose_separator(texts)
