@@ -114,9 +114,10 @@ class ListReader:
 
 def _onehot_rows(matrix: Any, layout: str | None) -> list[list[int]] | None:
     """Each row's columns above zero, for a NumPy or SciPy matrix that is one-hot or holds only 0 and 1."""
-    if getattr(matrix, "ndim", 0) != 2 or matrix.dtype.kind not in "biuf" or layout == "lines":
-        return None
     is_sparse = hasattr(matrix, "tocsr")
+    is_matrix = is_sparse or isinstance(matrix, np.ndarray)
+    if not is_matrix or matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or layout == "lines":
+        return None
     if not is_sparse and layout != "onehot" and not ((matrix == 0) | (matrix == 1) | np.isnan(matrix)).all():
         return None
     rows, columns = ((matrix.tocsr() if is_sparse else matrix) > 0).nonzero()

@@ -4,6 +4,7 @@ import difflib
 import math
 import os
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -60,6 +61,9 @@ def _convert(name: str, value: object) -> Any:
                 return tuple(map(Bound.parse, parts))
             # Items may be integers.
             value = [str(part) if type(part) is int else part for part in parts]
+            if name == "exclude" or name.endswith(("_requires", "_allows")):
+                # Items are read in Unicode's NFC, so these must be spelled in it to match.
+                value = [unicodedata.normalize("NFC", part) if type(part) is str else part for part in value]
         elif Span in kinds:
             return Span.parse(value)
         elif float in kinds:

@@ -188,3 +188,8 @@ def test_a_matrix_of_ones_and_zeros_is_one_hot(matrix, settings, counts):
     result = mine(matrix, min_count=1, max_length=2, **settings)
     singles = {itemset.items[0]: itemset.count for itemset in result.itemsets if len(itemset.items) == 1}
     assert (singles, result.baskets) == ({str(n): count for n, count in enumerate(counts)}, matrix.shape[0])
+
+
+def test_a_setting_names_an_item_in_either_spelling():
+    result = mine([["caf\u00e9", "tea"], ["cafe\u0301", "tea"]], min_count=1, exclude="cafe\u0301")
+    assert [itemset.items for itemset in result.itemsets] == [("tea",)]

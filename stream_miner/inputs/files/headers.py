@@ -81,8 +81,8 @@ def certain_header(rows: Rows) -> int | None:
     wide = widest(rows)
     for position, row in enumerate(rows[: min(_MOST_TITLE_ROWS, len(rows) - 2)]):
         # R and pandas leave the heading of their row numbers blank.
-        numbers = [int(other[0][:18]) for other in rows[position + 1 :] if other[0].isdecimal()]
-        if not row[0] and len(set(numbers)) == len(rows) - position - 1 and min(numbers) < len(numbers):
+        numbers = [] if row[0] else [int(r[0][:18]) for r in rows[position + 1 :] if r[0].isdecimal()]
+        if len(set(numbers)) == len(rows) - position - 1 and min(numbers) < len(numbers):
             return position
     if _heads_marks(rows[wide], rows[wide + 1 :]):
         return wide

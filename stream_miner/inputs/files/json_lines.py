@@ -12,6 +12,7 @@ from stream_miner.errors import InputError
 from stream_miner.inputs.events import EventCodec, Sifted
 from stream_miner.inputs.files.progress import reported
 from stream_miner.inputs.files.sheets import Sheet, SheetBuilder
+from stream_miner.inputs.lookalikes import warn_of_lookalikes
 from stream_miner.inputs.tables.table import counted
 from stream_miner.settings import Settings
 
@@ -56,6 +57,7 @@ def read_events(lines: Lines, settings: Settings) -> Sifted:
         raise InputError(f"line {list(lines)[position]}: {reason}; each line must be one event{more}")
     if skipped:
         log.info(f"left out {counted(len(skipped), 'event')}, the first because {skipped[min(skipped)]}")
+    warn_of_lookalikes(sifted.events.baskets.names)
     return sifted
 
 

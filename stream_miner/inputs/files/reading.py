@@ -24,9 +24,7 @@ def read_file(path: Path, settings: Settings) -> Events:
     """The file's baskets in its order; `-` is standard input. An InputError names the cause and the fix."""
     with opened(path, settings.encoding) as source:
         found = _read(source, settings)
-        events = found if isinstance(found, Events) else json_lines.read_events(found, settings).events
-    warn_of_lookalikes(events.baskets.names)
-    return events
+        return found if isinstance(found, Events) else json_lines.read_events(found, settings).events
 
 
 def read_file_or_lines(path: Path, settings: Settings) -> Events | json_lines.Lines:
@@ -55,7 +53,8 @@ def _read(source: Source, settings: Settings) -> Events | json_lines.Lines:
         # A customer's basket may have many rows and yet few items.
         events = replace(events, baskets=without_repeats(events.baskets))
         for row, reason in past_limits(events).items():
-            raise InputError(f"basket {row + 1}, id {events.ids[row][:40] or None}: {reason}, the limit")
+            raise InputError(f"basket {row + 1} (id {events.ids[row][:40] or 'none'}) is refused: {reason}")
+    warn_of_lookalikes(events.baskets.names)
     return events
 
 

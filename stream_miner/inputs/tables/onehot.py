@@ -56,7 +56,7 @@ def _marked_rows(table: Table, index: int, counted: Flags, takes_quantities: boo
         pairs = zip(column.texts, marks, strict=True)
         bought = column.spread([is_purchase(text) if mark is None else mark for text, mark in pairs])
         # Numbers that count the rows, never repeat or are never zero are ids or totals, not quantities.
-        counts_rows = is_distinct and column.texts[:3] in (["0", "1", "2"], ["1", "2", "3"])
+        counts_rows = is_distinct and column.texts_of(column.codes[:3]) in (["0", "1", "2"], ["1", "2", "3"])
         if not counts_rows and (len(table) < 10 or not (is_distinct or bought.all())):
             if takes_quantities:
                 return np.flatnonzero(bought)
