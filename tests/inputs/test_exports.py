@@ -68,6 +68,9 @@ def test_the_items_export_of_square(baskets_of):
     ("text", "name", "settings"),
     [
         (",itemList\n1,a,b\n2,a,b\n3,b\n", "r.csv", {}),
+        (",itemList\n1.0,a,b\n2.0,a,b\n3.0,b\n", "r.csv", {}),
+        ("a,b,c\n2,1,0\n1,3,0\n0,2,0\n", "quantities.csv", {"layout": "onehot"}),
+        (",Sales\n,a,b\n1,1,1\n2,1,1\n3,0,1\n", "titled.csv", {}),
         ('"","Einkauf"\n"1","a,b"\n"2","a,b"\n"3","b"\n', "r.csv", {}),
         ("a,b,c\n2,1,0\n0.5,4,\n-1,3,0\n", "quantities.csv", {"layout": "onehot"}),
         *(

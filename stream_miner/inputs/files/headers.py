@@ -79,11 +79,12 @@ def widest(rows: Rows) -> int:
 def certain_header(rows: Rows) -> int | None:
     """The row that stands above row numbers or one-hot marks, or is made of words that name columns."""
     wide = widest(rows)
-    for position, row in enumerate(rows[: min(_MOST_TITLE_ROWS, len(rows) - 2)]):
-        # R and pandas leave the heading of their row numbers blank.
-        numbers = [] if row[0] else [int(r[0][:18]) for r in rows[position + 1 :] if r[0].isdecimal()]
-        if len(set(numbers)) == len(rows) - position - 1 and min(numbers) < len(numbers):
-            return position
+    # R and pandas leave the heading of their row numbers blank.
+    numbered = [position for position, row in enumerate(rows) if _NUMBER_OR_DATE.match(row[0])]
+    if len(numbered) > 1 and 0 < (first := numbered[0]) <= _MOST_TITLE_ROWS and not rows[first - 1][0]:
+        distinct = {rows[position][0] for position in numbered}
+        if len(distinct) > 0.7 * (len(rows) - first):
+            return first - 1
     if _heads_marks(rows[wide], rows[wide + 1 :]):
         return wide
     for position in sorted({0, wide}):

@@ -49,9 +49,9 @@ def _marked_rows(table: Table, index: int, counted: Flags, takes_quantities: boo
     if None not in marks:
         return np.flatnonzero(column.spread(marks))
     is_other, is_distinct = column.spread([mark is None for mark in marks]), len(marks) == len(table)
-    advice = "correct it, or if the column is no item, name it with --dimension-field"
-    if is_distinct and is_other.sum() >= len(table) - 2:
-        advice = "if the column is no item, name it with --id-field or --time-field"
+    # Rows that share an id replace each other, so a column that repeats is never advised as the id.
+    flags = "--id-field or --time-field" if is_distinct else "--dimension-field"
+    advice = f"correct it, or if the column is no item, name it with {flags}"
     with suppress(ValueError):
         pairs = zip(column.texts, marks, strict=True)
         bought = column.spread([is_purchase(text) if mark is None else mark for text, mark in pairs])
