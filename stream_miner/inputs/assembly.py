@@ -73,7 +73,7 @@ class Assembly(ABC):
         self.settings, self.fields = settings, defaultdict[str, list[FieldValues]](list)
         # A row stops counting when a condition drops it, or when it is refused.
         self.counted = np.ones(size, np.bool_)
-        self.dropped_by: dict[str, Flags] = {}
+        self.dropped_by, self.cancelled_by = dict[str, Flags](), dict[str, Flags]()
         self.returned_items = 0
 
     @abstractmethod
@@ -171,7 +171,7 @@ class Assembly(ABC):
         """Drop the rows that fail `keep_if`, and give those that cancel. These need not pass it."""
         cancels = np.zeros_like(self.counted)
         for text, field in zip(self.settings.cancel_if, self.fields["cancel_if"], strict=True):
-            cancels |= Condition.parse(text).holds(field.cells)
+            cancels |= self.cancelled_by.setdefault(text, Condition.parse(text).holds(field.cells))
         for text, field in zip(self.settings.keep_if, self.fields["keep_if"], strict=True):
             dropped = self.counted & ~cancels & ~Condition.parse(text).holds(field.cells)
             self.dropped_by.setdefault(text, dropped)

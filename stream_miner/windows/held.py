@@ -29,6 +29,7 @@ class HeldEvents:
             GrowingArray(np.bool_),
             IdGroups(),
         )
+        self._reopens = GrowingArray(np.bool_)
         # The versions of one order, or of one order line.
         self._rivals = IdGroups()
         self._in_order = True
@@ -52,6 +53,7 @@ class HeldEvents:
             self._versions.extend(size, details.versions)
         if details.cancelled is not None:
             self._cancelled.extend(size, details.cancelled)
+            self._reopens.extend(size, details.reopening_rows())
         if details.lines is not None:
             self.orders.add(ids)
             ids = np.where(ids == NO_ID, ids, ids * _ODD + details.lines)
@@ -67,6 +69,11 @@ class HeldEvents:
         if self._rivals.repeats:
             eligible, best = eligible.copy(), np.full(len(self), NO_ROW, np.int32)
             ranks = self._versions.values if len(self._versions) else self.times_us
+            if len(self._reopens) and (reopens := np.flatnonzero(self._reopens.values & eligible)).size:
+                # Such an event has no lines. It sets aside its order's cancellations, itself included.
+                reopened_at = np.full(len(self), np.iinfo(np.int64).min)
+                np.maximum.at(reopened_at, self._rivals.firsts[reopens], ranks[reopens])
+                eligible &= ~(self._cancelled.values & (ranks <= reopened_at[self._rivals.firsts]))
             _drop_losers(self._rivals.firsts, ranks, self.places, best, eligible)
         return eligible & ~self._cancelled.values if len(self._cancelled) else eligible
 
@@ -104,7 +111,7 @@ class HeldEvents:
         return rows if self._in_order else rows[np.lexsort((self.places[rows], self.times_us[rows]))]
 
     def keep(self, rows: Flags) -> None:
-        columns: list[Any] = [self._times_us, self._places, self._versions, self._cancelled]
+        columns: list[Any] = [self._times_us, self._places, self._versions, self._cancelled, self._reopens]
         for column in filter(len, columns):
             column.keep(rows)
         for groups in (self._rivals, self.orders):

@@ -240,7 +240,10 @@ def test_the_id_of_a_schema_may_be_in_a_header(shop):
 # The settings that version 0.1.0 stored in Redis for each preset, where today's differ.
 FIRST_RELEASED = {
     "shopify": {"cancel_if": "cancelled_at!=, financial_status=refunded|voided"},
-    "commercetools": {"keep_if": "type=OrderCreated|OrderImported"},
+    "commercetools": {
+        "keep_if": "type=OrderCreated|OrderImported",
+        "cancel_if": "orderState|order.orderState=Cancelled, type=OrderDeleted",
+    },
     "square": {"envelope": "payload|data?"},
     "debezium": {
         "envelope": "payload|data?",
@@ -270,3 +273,24 @@ def test_state_that_the_first_release_stored_with_a_preset_still_opens(shop, pre
         pytest.raises(InputError, match="cancel_if"),
     ):
         store.claim("topic-1")
+
+
+def test_a_cancelled_order_of_commercetools_is_opened_again(shop):
+    def cancelled(order, second):
+        return sources.commercetools(order, order, second, [], cancelled=True)
+
+    def reopened(order, second):
+        return cancelled(order, second) | {"orderState": "Open", "oldOrderState": "Cancelled"}
+
+    events = [sources.commercetools(order, order, order, [order, 9]) for order in (1, 2, 3)]
+    # The second order is cancelled once more, and the third one's messages come out of order.
+    events += [cancelled(1, 5), cancelled(2, 5)]
+    later = [reopened(1, 6), reopened(2, 6), cancelled(2, 7), reopened(3, 9), cancelled(3, 8)]
+    shop.settings |= SMALL | {"preset": "commercetools"}
+    shop.create(shop.input, 1)
+    for part in (events, later):
+        shop.send(part)
+        shop.run_until_idle()
+    right = ("2020-01-01T00:00:20Z", 2, rules_of([[1, 9], [3, 9]]))
+    assert published(shop)[-1] == right
+    assert replayed(shop, write_lines(shop.folder / "orders.jsonl", events + later)) == [right]

@@ -1,6 +1,7 @@
 """Events' bytes to baskets, or to the reason why one is none. Knows nothing of Kafka."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import batched
 from typing import Any, NamedTuple
 
@@ -113,6 +114,9 @@ class EventCodec:
             assembly.fields[column.role].append(column.build())
         assembly.counted[[*refused, *skipped, *fed]] = False
         events, positions, _ = assembly.assemble()
+        reopens = assembly.cancelled_by.get(traits(self._settings.preset).get("reopens_if", ""))
+        if reopens is not None and reopens.any():
+            events = replace(events, details=replace(events.details, reopens=reopens[positions]))
         for text, dropped in assembly.dropped_by.items():
             skipped |= dict.fromkeys(np.flatnonzero(dropped).tolist(), f"keep_if {text} does not hold")
         return events, positions, fed
