@@ -20,6 +20,8 @@ _warn_once = cache(log.warning)
 _QUIET_AFTER_US = 200 * MILLISECOND_US
 # How often Kafka is asked where the input ends: while batches come, and while the stream is silent.
 _BUSY_LOOK_US, _IDLE_LOOK_US = 50 * MILLISECOND_US, SECOND_US
+# A distant or busy broker is asked less often, or asking would leave no time to read batches.
+_WAIT_PER_LOOK = 5
 _DESCRIBE_EVERY_S = 1.0
 
 
@@ -34,6 +36,7 @@ class Intake:
         # Where the input ended when the last backlog had been read. All below it is the present backlog.
         self._backlog_ends: Mapping[int, int] = {}
         self._looked_us = self._fed_us = NO_TIME
+        self._look_took_us = 0
 
     def _add_partitions(self, partitions: list[int]) -> None:
         self._described_at = time.monotonic()
@@ -74,8 +77,9 @@ class Intake:
     def step(self, engine: Engine) -> bool:
         """Feed the batches that the clock is waiting for, and move it. Says whether there were any."""
         is_busy = self._looked_us < self._fed_us + 2 * IDLE_AFTER_US
+        wait_us = max(_BUSY_LOOK_US, _WAIT_PER_LOOK * self._look_took_us) if is_busy else _IDLE_LOOK_US
         # The distance counts either way, since real time may be set back.
-        if abs(real_time_us() - self._looked_us) > (_BUSY_LOOK_US if is_busy else _IDLE_LOOK_US):
+        if abs(real_time_us() - self._looked_us) > wait_us:
             self._look(engine)
             if not self.behind:
                 self._backlog_ends = self._ends.readable
@@ -111,6 +115,7 @@ class Intake:
         self._looked_us = real_time_us()
         engine.clock.tick(self._looked_us)
         self._ends = ends = self._input_ends.fetch(self._cursors)
+        self._look_took_us = min(real_time_us() - self._looked_us, _IDLE_LOOK_US)
         for partition in ends.hanging:
             _warn_once(
                 f"a transaction has been open at offset {ends.readable[partition]} of "
