@@ -1,7 +1,6 @@
 """What one value means, in an event or in a table's cell. A ValueError says what is wrong with it."""
 
 import re
-import unicodedata
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import datetime, tzinfo
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_miner.mining.baskets import Baskets
+from stream_miner.mining.baskets import Baskets, composed
 from stream_miner.times import NO_TIME, SECOND_US, parse_time
 
 LAST_VERSION = 2**63 - 1
@@ -27,9 +26,8 @@ _LEAST_NANOSECONDS = 10**17
 
 def normalised(texts: list[str], placeholders: Collection[str] = ()) -> list[str]:
     """The texts in Unicode's NFC, so that é has one spelling, and with blanks for the placeholders."""
-    if not "".join(texts).isascii():
-        texts = [unicodedata.normalize("NFC", text) for text in texts]
-    if placeholders and (blanks := set(normalised(list(placeholders))).intersection(texts)):
+    texts = composed(texts)
+    if placeholders and (blanks := set(composed(list(placeholders))).intersection(texts)):
         return ["" if text in blanks else text for text in texts]
     return texts
 

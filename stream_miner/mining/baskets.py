@@ -1,6 +1,7 @@
 """Baskets as arrays, and what counts as an item. Loads no kernel, so ingest starts quickly."""
 
 import numbers
+import unicodedata
 from array import array
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
@@ -115,12 +116,17 @@ def padded(rows: Flags, size: int) -> Flags:
 
 
 def name_items(values: Iterable[Any]) -> list[str]:
-    """`item_name` of each, quickly for the usual kinds."""
+    """`item_name` of each in one spelling, quickly for the usual kinds."""
     values = values.tolist() if isinstance(values, np.ndarray) else list(values)
     kinds = set(map(type, values))
     if kinds == {int}:
         return [f"{number}" for number in values]
-    return list(map(str.strip if kinds == {str} else item_name, values))
+    return composed(list(map(str.strip if kinds == {str} else item_name, values)))
+
+
+def composed(texts: list[str]) -> list[str]:
+    """The texts in Unicode's NFC, so that é has one spelling."""
+    return texts if "".join(texts).isascii() else [unicodedata.normalize("NFC", text) for text in texts]
 
 
 def item_name(value: object) -> str:

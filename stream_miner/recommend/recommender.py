@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from stream_miner.errors import InputError
-from stream_miner.mining.baskets import item_name, name_items
+from stream_miner.mining.baskets import name_items
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.recommend.cart_index import CartIndex, score_of
 from stream_miner.rules.rule_sets import Rule
@@ -71,7 +71,7 @@ class Recommender:
 
     def segment_for(self, segment: str | int | None) -> str | None:
         """Whose rules answer for a segment: its own, or those of all baskets (None) if it has none."""
-        name = item_name(segment)
+        (name,) = name_items([segment])
         known = self._snapshot.segments.get(name)
         return name if known and len(known.rules) else None
 

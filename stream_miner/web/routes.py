@@ -13,7 +13,7 @@ from fastapi.exception_handlers import http_exception_handler
 from fastapi.responses import HTMLResponse, StreamingResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from stream_miner.mining.baskets import Int64s
+from stream_miner.mining.baskets import Int64s, name_items
 from stream_miner.rules.rule_sets import NamedRules
 from stream_miner.settings import Settings
 from stream_miner.times import SECOND_US
@@ -167,7 +167,7 @@ def _filled(empty: bytes, groups: list[NamedRules], query: schemas.RulesQuery) -
     yield empty.removesuffix(b"]}")
     start, end, separator = query.offset, query.offset + query.limit, b""
     for rules in groups:
-        found = _holding({item.strip() for item in query.item}, rules)
+        found = _holding(set(name_items(query.item)), rules)
         chosen = found[start:end]
         for first in range(0, len(chosen), _RULES_AT_A_TIME):
             yield separator + _encode(list(rules_at(rules, chosen[first : first + _RULES_AT_A_TIME])))[1:-1]

@@ -72,6 +72,7 @@ def test_redis_state_of_an_earlier_release_opens(shop, file):
     assert audit.integers(shop.json("rules")) == oracle.rules(BASKETS, 2, 0.1)
     for items in ("a", "ab", "abc", "ad", "abd", "é"):
         assert shop.json("count", *items)[0]["count"] == sum(set(items) <= set(basket) for basket in BASKETS)
+    assert shop.json("count", "e\N{COMBINING ACUTE ACCENT}")[0]["count"] == 1
     with Store(load(shop.settings | {"input_topic": "saved-baskets"})) as store:
         keys = shop.redis_keys()
         store.claim(store.current.summary().input_topic_id)
