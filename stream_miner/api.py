@@ -5,12 +5,17 @@ from typing import Any
 import numpy as np
 
 from stream_miner.engine.result import Result
+from stream_miner.engine.segment_miner import Request
 from stream_miner.engine.window_miner import WindowMiner, mine_batch
 from stream_miner.errors import InputError
 from stream_miner.inputs.lists import ListReader
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.settings import Settings, load
+from stream_miner.settings.core import WindowSettings
+from stream_miner.times import NO_TIME
 from stream_miner.windows.batch import Batch
+from stream_miner.windows.by_count import last_baskets
+from stream_miner.windows.extent import BEGINNING, Extent
 
 
 def mine(baskets: Any, **settings: object) -> Result:
@@ -26,25 +31,26 @@ class SlidingMiner:
         self._settings = load({"window": window, **settings})
         if self._settings.window.timed:
             raise InputError(f"SlidingMiner's window is a number of baskets, not a duration such as {window}")
-        self._miner = WindowMiner(self._settings, _catalogue(self._settings))
-        self._lists, self._pushed = ListReader(self._settings), 0
+        self._miner = WindowMiner.local(self._settings, _catalogue(self._settings))
+        self._window, self._floor = WindowSettings.of(self._settings), BEGINNING
+        self._lists, self._pushed, self._newest_us = ListReader(self._settings), 0, NO_TIME
 
     def push(self, baskets: Any) -> Result:
         """Add baskets, in any form that `mine` takes. They stay even if the budget refuses the window."""
-        batch, miner = _as_batch(baskets, self._settings, self._lists), self._miner
-        log = miner.baskets.whole.log
-        numbering, first = log.numbering, self._pushed
-        miner.add(Batch.numbered(batch.baskets, batch.times_us, batch.ids, first, batch.details))
-        self._pushed += len(batch)
-        rows = miner.held.last(
-            self._settings.window.size, miner.held.winners(np.ones(len(miner.held), np.bool_))
-        )
-        miner.move_to(rows)
-        miner.keep(rows)
-        if log.numbering != numbering:
-            # The log has forgotten the items that left, and the reader would bring them all back.
+        batch, counter = _as_batch(baskets, self._settings, self._lists), self._miner.counter
+        times_us, item_names = batch.times_us, counter.whole.names
+        if batch.newest_us == NO_TIME and not self._settings.time_dimension:
+            # Baskets with no time come after all that were pushed before them.
+            times_us = np.full(len(batch), self._newest_us)
+        counter.add(Batch.numbered(batch.baskets, times_us, batch.ids, self._pushed, batch.details))
+        self._pushed, self._newest_us = self._pushed + len(batch), max(self._newest_us, batch.newest_us)
+        window, self._floor = last_baskets(counter.events, Extent(self._floor), self._window)
+        self._miner.move_to(window)
+        counter.drop_before(Extent(self._floor))
+        if counter.whole.names is not item_names:
+            # The counter has forgotten the items that left, and the reader would bring them all back.
             self._lists = ListReader(self._settings)
-        return miner.mine_or_refuse()
+        return self._miner.mine(Request(with_rules=False, refuse=True))
 
 
 def _catalogue(settings: Settings) -> Catalogue | None:

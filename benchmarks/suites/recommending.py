@@ -7,14 +7,13 @@ from itertools import chain
 from random import Random
 from statistics import mean, quantiles
 
-import numpy as np
-
 from benchmarks import datasets
 from benchmarks.run import Run
 from benchmarks.tables import Figure, Row, Table, Target
 from benchmarks.timing import timed
 from stream_miner import Recommender
-from stream_miner.engine.window_miner import WindowMiner
+from stream_miner.engine.segment_miner import Request
+from stream_miner.engine.window_miner import mine_batch
 from stream_miner.inputs.files import read_file
 from stream_miner.mining.baskets import Baskets
 from stream_miner.mining.catalogue import Catalogue
@@ -60,10 +59,7 @@ def _sources(run: Run) -> Iterator[tuple[str, Baskets]]:
 def _snapshot(baskets: Baskets, rules: int) -> Snapshot:
     """Exactly this many rules, if the baskets have them."""
     settings = {"min_count": 2, "max_rules": 2 * rules, "top": rules, "by": "count"}
-    miner = WindowMiner(load(settings, STREAM_DEFAULTS))
-    miner.add(Batch.numbered(baskets))
-    miner.move_to(np.ones(len(baskets), np.bool_))
-    return miner.mine_within_budget().snapshot()
+    return mine_batch(Batch.numbered(baskets), load(settings, STREAM_DEFAULTS), Request()).snapshot()
 
 
 def _cart_times(name: str, baskets: Baskets, run: Run) -> Iterator[Row]:

@@ -8,18 +8,14 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol, Self
 
 from stream_miner.counting.levels import OverBudgetError
-from stream_miner.settings import Settings
+from stream_miner.errors import InputError
 
 
 class Budget(NamedTuple):
     candidates: int
     rules: int
-    # An attempt may find this many rules too many. It then drops the rarest, which raises its count.
+    # An attempt may exceed `rules` by this many. It then drops the rarest rules, which raises its count.
     spare_rules: int = 0
-
-    @classmethod
-    def of(cls, settings: Settings) -> Budget:
-        return cls(settings.max_candidates, settings.max_rules)
 
     @property
     def for_pairs(self) -> Budget:
@@ -78,7 +74,7 @@ def serve_pairs_first[Mined: Pairs](
     )
     if not expects_to_fit and least < pair_count == mined.min_counts.longer:
         # Pairs overflow their share, but longer rules are so few that the whole budget may hold everything.
-        # Low counts are dear to try, so come down in strides, and stop at the first that does not fit.
+        # Low counts are slow to try, so lower the count in growing steps, until one does not fit.
         count, stride = pair_count - 1, 1
         while everything := unless_over_budget(at_one_count, count):
             if count == least:
@@ -98,6 +94,21 @@ def unless_over_budget[Mined](mine_at: Callable[[int], Mined], count: int) -> Mi
         return None
 
 
+def or_refuse[Mined](mine_at: Callable[[int], Mined], count: int, budget: Budget) -> Mined:
+    """What `mine_at` gives at this count. If that is over the budget, the error names a count that fits."""
+    try:
+        return mine_at(count)
+    except OverBudgetError as error:
+        (setting,) = error.args
+    # The search runs outside the handler, whose traceback would keep the refused attempt's memory.
+    fitting = smallest_fit(lambda higher: (mine_at(higher), higher)[1], count + 1, count + 1, slack=0.05)
+    limit = budget.rules if setting == "max_rules" else budget.candidates
+    raise InputError(
+        f"count {count} gives more than {setting} ({limit:,}); count {fitting} fits: "
+        f"set min_count to {fitting}, or set max_length, or raise {setting}"
+    )
+
+
 def smallest_fit[Mined](
     mine_at: Callable[[int], Mined],
     least: int,
@@ -112,7 +123,8 @@ def smallest_fit[Mined](
     higher than was asked has found the smallest by itself.
     """
     too_low, fits, best = least - 1, None, None
-    # Just below the guess comes first: that is usually refused early, and leaves the guess's counts behind.
+    # Try one below the guess first. That attempt is usually refused early, and what it has counted by then
+    # serves the attempt at the guess itself.
     count, stride = max(least, guess - 1), 1
     while fits is None or fits - too_low > max(1, slack * fits):
         try:

@@ -1,20 +1,57 @@
-"""From one pass to the next: join and prune, take over known counts, and keep what is frequent."""
+"""The steps between two passes of Apriori: join, prune, and keep what is frequent.
+
+The frequent pairs 52 and 51 share the prefix 5, so they join to the triple 521. The prune keeps that
+candidate only if its third pair, 21, is frequent too. `counting/levels.py` shows how itemsets are stored.
+"""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from stream_miner.counting.bits import ONE, find, find_extension, popcount
 from stream_miner.counting.levels import POPULAR, Candidates, Level, OverBudgetError
 from stream_miner.jit import in_parts, kernel
-from stream_miner.mining.baskets import Flags, Int32s, Int64s, UInt64s
+from stream_miner.mining.baskets import Flags, Int32s, Int64s
 
 _BITS_AT_ONCE = 4
 _NO_COUNT_REACHES = 2**31
 
 
+class _Joined(NamedTuple):
+    # As in `Candidates`.
+    starts: Int64s
+    last: Int32s
+    # For each item, the last prefix that it was seen to extend.
+    sibling_of: Int32s
+
+
+class _Kept(NamedTuple):
+    # As in `Level`.
+    starts: Int64s
+    last: Int32s
+    counts: Int32s
+    # At the first row of each prefix, that prefix's number. `_link` follows these instead of looping over
+    # each prefix's rows, which are mostly too few for the processor to predict the loop's end.
+    opened: Int32s
+
+
+def first_level(items: Int64s, counts: Int64s) -> Level:
+    """Frequent items, as the extensions of the empty itemset."""
+    last = items.astype(np.int32)
+    popular = sum(1 << item for item in last[last < POPULAR].tolist())
+    return Level(
+        last.reshape(-1, 1),
+        counts.astype(np.int32),
+        np.zeros((len(last), 1), np.int32),
+        np.array([0, len(last)]),
+        np.array([popular], np.uint64),
+        last,
+    )
+
+
 def count_joined(level: Level) -> int:
-    """The join pairs up the itemsets that differ only in their last item."""
+    """How many itemsets the join gives, before the prune."""
     return _count_joined(level.starts)
 
 
@@ -28,8 +65,8 @@ def join_and_prune(level: Level, limit: int) -> Candidates:
         # The kernel checks the limit between prefixes, and one prefix has at most `highest_item` extensions.
         last = np.empty(min(limit, _count_joined(parents)) + highest_item + _BITS_AT_ONCE, np.int32)
         sibling_of = np.full(highest_item + 1, -1, np.int32)
-        links = level.subsets, level.starts, level.popular, level.last
-        return parents[-1], last[: _join_and_prune(first, end, *links, limit, sibling_of, starts, last)]
+        size = _join_and_prune(first, end, level, limit, _Joined(starts, last, sibling_of))
+        return parents[-1], last[:size]
 
     parts = in_parts(join, level.starts, each=3 * level.length)
     if sum(len(last) for _, last in parts) > limit:
@@ -40,9 +77,9 @@ def join_and_prune(level: Level, limit: int) -> Candidates:
 
 
 def infer(candidates: Candidates, level: Level, below: Level) -> None:
-    """Fill in the counts that follow from those of shorter itemsets, which on dense data are most.
+    """Fill in the counts that follow from those of shorter itemsets. On dense data, most do.
 
-    If dropping an item leaves a prefix's count as it is, it does the same for the prefix's candidates.
+    If {a, b} has the count of {a}, every basket with a has b. So {a, b, c} has the count of {a, c}.
     """
     in_parts(
         lambda first, end: _infer(first, end, candidates, level, below.counts),
@@ -52,21 +89,19 @@ def infer(candidates: Candidates, level: Level, below: Level) -> None:
 
 
 def keep_frequent(candidates: Candidates, below: Level, min_count: int) -> Level:
+    """The level of the candidates that reach `min_count`, linked to the level below."""
     size = np.count_nonzero(candidates.counts >= min_count)
     # The kernel writes each candidate before it knows whether to keep it, so it needs room for one more.
     counts, last = np.empty(size + 1, np.int32), np.empty(size + 1, np.int32)
     starts, kept_before = np.empty_like(candidates.starts), np.empty(candidates.size + 1, np.int32)
-    # At a prefix's first row, its number. Most have a row or two, so a loop for each would be mispredicted.
     opened = np.zeros(size + 1, np.int32)
-    _keep_frequent(candidates, min_count, kept_before, starts, opened, last, counts)
+    _keep_frequent(candidates, min_count, kept_before, _Kept(starts, last, counts, opened))
     rows, subsets = (
         np.empty((size, candidates.length), np.int32),
         np.empty((size, candidates.length), np.int32),
     )
     level = Level(rows, counts[:size], subsets, starts, np.zeros(below.size, np.uint64), last[:size])
-    in_parts(
-        lambda first, end: _link(first, end, opened, *below, *level), level.starts, each=4 * level.length
-    )
+    in_parts(lambda first, end: _link(first, end, opened, below, level), level.starts, each=4 * level.length)
     return level
 
 
@@ -88,6 +123,7 @@ def _mark_subsets(subsets: Int32s, counts: Int32s, subset_counts: Int32s, least:
 
 @kernel
 def _count_joined(starts: Int64s) -> int:
+    """The number of pairs of itemsets that share a prefix."""
     twice = 0
     for prefix in range(len(starts) - 1):
         siblings = starts[prefix + 1] - starts[prefix]
@@ -96,25 +132,21 @@ def _count_joined(starts: Int64s) -> int:
 
 
 @kernel
-def _join_and_prune(
-    first_parent: int,
-    end_parent: int,
-    subsets: Int32s,
-    starts: Int64s,
-    popular: UInt64s,
-    last: Int32s,
-    limit: int,
-    sibling_of: Int32s,
-    out_starts: Int64s,
-    out: Int32s,
-) -> int:
-    """An item extends an itemset when it extends each of its subsets: one is the join, the rest the prune."""
+def _join_and_prune(first_parent: int, end_parent: int, level: Level, limit: int, into: _Joined) -> int:
+    """List the items that extend each itemset under these prefixes. Gives how many candidates that makes.
+
+    An item extends an itemset if it extends each of the itemset's subsets to a frequent one. For the prefix,
+    that test is the join, and for the other subsets it is the prune.
+    """
+    _, _, subsets, starts, popular, last = level
+    out_starts, out, sibling_of = into
     length, size = subsets.shape[1], 0
     for row in range(np.uint64(starts[first_parent]), np.uint64(starts[end_parent])):
         shared = ~np.uint64(0)
         for dropped in range(np.uint64(length)):
             shared &= popular[np.uint32(subsets[row, dropped])]
         size = _list_bits(shared, out, size)
+        # That was every popular item at once. Rarer ones are looked up one by one.
         if last[row] >= POPULAR:
             first, tail, parent = size, subsets[row, 0], subsets[row, length - 1]
             for item in last[starts[tail] + popcount(popular[tail]) : starts[tail + 1]]:
@@ -134,7 +166,10 @@ def _join_and_prune(
 
 @kernel
 def _list_bits(word: np.uint64, out: Int32s, first: int) -> int:
-    """Gives where the list ends. It writes past that, since most are short and a branch would cost more."""
+    """List the positions of the word's bits from `out[first]` on. Gives where the list ends.
+
+    It writes a few entries past that end, since most lists are short and a branch would cost more.
+    """
     at, end = first, first + popcount(word)
     while True:
         for _ in range(_BITS_AT_ONCE):
@@ -147,6 +182,7 @@ def _list_bits(word: np.uint64, out: Int32s, first: int) -> int:
 
 @kernel
 def _infer(first: int, end: int, candidates: Candidates, level: Level, below_counts: Int32s) -> None:
+    """For each of these prefixes that has a subset with the same count, copy the counts of its extensions."""
     _, starts, last, counts = candidates
     for prefix in range(np.uint64(first), np.uint64(end)):
         if starts[prefix] == starts[prefix + ONE]:
@@ -161,15 +197,9 @@ def _infer(first: int, end: int, candidates: Candidates, level: Level, below_cou
 
 
 @kernel
-def _keep_frequent(
-    candidates: Candidates,
-    min_count: int,
-    kept_before: Int32s,
-    starts: Int64s,
-    opened: Int32s,
-    last: Int32s,
-    counts: Int32s,
-) -> None:
+def _keep_frequent(candidates: Candidates, min_count: int, kept_before: Int32s, kept: _Kept) -> None:
+    """Copy the candidates that reach `min_count`. `kept_before` notes how many precede each candidate."""
+    starts, last, counts, opened = kept
     size = np.uint64(0)
     for at, count in enumerate(candidates.counts):
         kept_before[at], last[size], counts[size] = size, candidates.last[at], count
@@ -181,23 +211,10 @@ def _keep_frequent(
 
 
 @kernel
-def _link(
-    first_prefix: int,
-    end_prefix: int,
-    opened: Int32s,
-    below_rows: Int32s,
-    _below_counts: Int32s,
-    below_subsets: Int32s,
-    below_starts: Int64s,
-    below_popular: UInt64s,
-    below_last: Int32s,
-    rows: Int32s,
-    _counts: Int32s,
-    subsets: Int32s,
-    starts: Int64s,
-    popular: UInt64s,
-    last: Int32s,
-) -> None:
+def _link(first_prefix: int, end_prefix: int, opened: Int32s, below: Level, level: Level) -> None:
+    """Fill in the level's `rows`, `subsets` and `popular` for the itemsets under these prefixes."""
+    below_rows, _, below_subsets, below_starts, below_popular, below_last = below
+    rows, _, subsets, starts, popular, last = level
     length, prefix = np.uint64(below_rows.shape[1]), np.uint64(0)
     for row in range(np.uint64(starts[first_prefix]), np.uint64(starts[end_prefix])):
         item, prefix = last[row], max(prefix, np.uint64(opened[row]))

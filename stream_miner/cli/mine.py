@@ -68,19 +68,21 @@ def mine(
 
     catalogue, batch = read_catalogue(settings), read_file(file, settings).as_batch()
 
-    from stream_miner.engine.window_miner import window_of_batch
+    from stream_miner.engine.segment_miner import Request
+    from stream_miner.engine.window_miner import mine_batch
 
     if explain:
         settings = replace(settings, counter="hash-tree")
     if find == "substitutes":
         settings = replace(settings, substitutes=True, trend=None)
-    miner, with_rules = window_of_batch(batch, settings, catalogue), find in RULE_KINDS or report is not None
-    if given.keys() & {"min_support", "min_count"}:
-        whole = miner.mine_or_refuse(with_rules)
-    else:
+    request = Request(
+        with_rules=find in RULE_KINDS or report is not None,
+        refuse=bool(given.keys() & {"min_support", "min_count"}),
         # The largest result that fits has millions of rules, so aim at as many as the daemon would publish.
-        max_rules = load(given, {"max_rules": STREAM_DEFAULTS["max_rules"]}).max_rules
-        whole = miner.mine_or_choose(with_rules, max_rules)
+        raised_max_rules=load(given, {"max_rules": STREAM_DEFAULTS["max_rules"]}).max_rules,
+        advised_segment=next(iter(segment), None),
+    )
+    whole = mine_batch(batch, settings, request, catalogue)
     for name in segment:
         check_segment(name, whole.segments, whole.segments_left_out)
     results = [whole.segments[name] for name in dict.fromkeys(segment)] or [whole, *whole.segments.values()]

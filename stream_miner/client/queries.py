@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
+from stream_miner.counting.counter import Counter, count_together
 from stream_miner.errors import InputError, StreamMinerError
 from stream_miner.rules.records import Summary
 from stream_miner.settings import Settings, load
@@ -10,8 +11,8 @@ from stream_miner.store.lookup import read_window
 from stream_miner.store.store import Store
 
 if TYPE_CHECKING:
-    from stream_miner.engine.counted import CountedBaskets
     from stream_miner.engine.result import Result
+    from stream_miner.engine.window_miner import WindowMiner
 
 
 def no_window(settings: Settings) -> str:
@@ -26,8 +27,8 @@ def count_itemset(
         summary, counts = store.current.counts() or (None, None)
         if summary and counts and segment is None and (count := counts.count_of(items)) is not None:
             return summary, summary.baskets, count
-        summary, counted = _read(store, settings, {}, segment, only=items)
-    return summary, counted.counts.baskets, counted.count_of(items)
+        summary, _, counter = _read(store, settings, {}, segment, only=items)
+    return summary, counter.baskets, count_together(counter, items)
 
 
 def mine_window(
@@ -39,8 +40,8 @@ def mine_window(
         part = snapshot and snapshot.segments.get(segment)
         if changes.keys().isdisjoint(("min_count", "min_support")):
             changes = {**changes, "min_count": part.summary.min_count if part else 1}
-        summary, counted = _read(store, settings, changes, segment)
-    return summary, counted.mine_or_refuse(with_rules=False)
+        summary, miner, counter = _read(store, settings, changes, segment)
+    return summary, miner.mine_alone(counter, segment)
 
 
 def _read(
@@ -49,7 +50,7 @@ def _read(
     changes: Mapping[str, Any],
     segment: str | None,
     only: Collection[str] | None = None,
-) -> tuple[Summary, CountedBaskets]:
+) -> tuple[Summary, WindowMiner, Counter]:
     from stream_miner.engine.window_miner import WindowMiner
     from stream_miner.inputs.catalogue_file import read_catalogue
 
@@ -61,13 +62,17 @@ def _read(
     excluded = [*recipe.get("exclude", ()), *changes.get("exclude", ())]
     as_mined = load({**recipe, **changes, "exclude": excluded})
     catalogue = read_catalogue(as_mined)
+    if as_mined.max_basket:
+        # A basket's size shows only with all its items.
+        only = None
     if only is not None:
         only = {
             *only,
             *(item for item, above in catalogue.ancestors.items() if not set(above).isdisjoint(only)),
         }
-    miner = WindowMiner(as_mined, catalogue)
-    summary = read_window(store, summary, miner, only)
-    if (counted := miner.baskets.of_segment(segment)) is None:
+    miner = WindowMiner.local(as_mined, catalogue)
+    summary = read_window(store, summary, miner.counter, only)
+    counter = miner.counter.whole if segment is None else miner.counter.count_segments([segment]).get(segment)
+    if counter is None:
         raise InputError(f"the window has no basket of segment {segment!r}")
-    return summary, counted
+    return summary, miner, counter

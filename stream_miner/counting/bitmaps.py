@@ -1,14 +1,23 @@
-"""Counts the candidates that have no count yet, over the whole window, with bitmaps.
+"""Counts candidates of three items or more in the whole window, with bitmaps.
 
-Every basket that holds a candidate holds its rarest item. So a frequent pair's bitmap has a bit only for
-each basket that holds the pair's rarer item: mostly a word or two, however long the window is.
+Every basket that holds a candidate holds the candidate's rarest item. So a pair's bitmap needs a bit only for
+each basket on the tid-list of its rarer item, which is mostly a word or two, however long the window is.
+If item 7 is in the baskets {0, 3, 7}, {0, 7} and {0, 3, 5, 7}, its pairs have these bitmaps:
+
+    7 with 0   1 1 1
+    7 with 3   1 0 1
+    7 with 5   0 0 1
+
+The count of {0, 3, 7} is the number of ones in the AND of the first two, which is 2. An item together with
+the pairs in which it is the rarer one is called a family here.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.counting.basket_log import BasketLog
+from stream_miner.counting.basket_log import BasketLog, PackedBaskets
 from stream_miner.counting.bits import (
     GATHERED,
     LANES,
@@ -18,8 +27,8 @@ from stream_miner.counting.bits import (
     popcount,
     prefetch_baskets,
 )
-from stream_miner.counting.levels import POPULAR, UNCOUNTED, Candidates, Level
-from stream_miner.counting.tid_lists import Holders
+from stream_miner.counting.levels import POPULAR, UNCOUNTED, Candidates
+from stream_miner.counting.tid_lists import TidLists
 from stream_miner.jit import in_parts, kernel
 from stream_miner.mining.baskets import Int32s, Int64s, UInt64s
 
@@ -27,72 +36,100 @@ MOST_WORDS = 2**22
 _EVERY_PARTNER = 2**31
 
 
-class PairBitmaps:
-    """The bitmaps of one window's frequent pairs, built as needed and kept from pass to pass while they fit.
+class _Families(NamedTuple):
+    """Each array but `partners` and `words` has an entry for each family."""
 
-    A family is a frequent item with the pairs in which it is the rarer one.
-    """
+    items: Int32s
+    # The other items of family f's pairs are `partners[starts[f]:starts[f + 1]]`.
+    starts: Int64s
+    partners: Int32s
+    # The words in one bitmap. A family's bitmaps lie end to end in `words`, from its `first_word` on.
+    widths: Int64s
+    first_word: Int64s
+    # Only the pairs whose partner is below this have their bitmaps yet.
+    reach: Int64s
+    words: UInt64s
+
+
+class _Work(NamedTuple):
+    """The prefixes that have an uncounted candidate, each with its family and the cost of those before it."""
+
+    prefixes: Int64s
+    families: Int64s
+    steps: Int64s
+
+    def part(self, first: int, end: int) -> _Work:
+        return _Work(self.prefixes[first:end], self.families[first:end], self.steps[first : end + 1])
+
+
+class _Buffers(NamedTuple):
+    # Items that wait to be noted, and for each, which of 64 baskets it came from.
+    gathered: Int32s
+    whose: Int32s
+    # By item, a bit for each of those baskets that holds it.
+    bits: UInt64s
+
+
+class PairBitmaps:
+    """The bitmaps of one window's frequent pairs. They are built when needed, and kept while they fit."""
 
     def __init__(
-        self, log: BasketLog, items: Level, pairs: Level, holders: Callable[[Int64s], Holders]
+        self, log: BasketLog, pairs: Candidates, item_counts: Int64s, tid_lists: Callable[[Int64s], TidLists]
     ) -> None:
-        self._log, self._items, self._pairs, self._holders = log, items, pairs, holders
-        self._widths = (items.counts.astype(np.int64) + 63) // 64
-        self._sizes = self._widths * (pairs.starts[1:] - pairs.starts[:-1])
-        room = max(min(MOST_WORDS, int(self._sizes.sum())), int(self._sizes.max(initial=0)))
-        self._words, self._used = np.empty(room, np.uint64), 0
-        # By family. Only the pairs with a partner below `_reach` have their bitmaps.
-        self._first_word, self._reach = np.zeros((2, items.size), np.int64)
+        self._log, self.pairs, self._tid_lists = log, pairs, tid_lists
+        items = pairs.prefixes.ravel()
+        widths = (item_counts[items] + 63) // 64
+        sizes = widths * (pairs.starts[1:] - pairs.starts[:-1])
+        words = np.empty(max(min(MOST_WORDS, int(sizes.sum())), int(sizes.max(initial=0))), np.uint64)
+        first_word, reach = np.zeros((2, len(items)), np.int64)
+        self._families = _Families(items, pairs.starts, pairs.last, widths, first_word, reach, words)
+        self._words_used = 0
 
     def count(self, candidates: Candidates) -> None:
-        chosen, families, steps = np.empty((3, len(candidates.prefixes) + 1), np.int64)
-        size = _choose(candidates, self._items.last, self._widths, chosen, families, steps)
-        first = 0
+        """Fill in the counts that are missing."""
+        work = _Work(*np.empty((3, len(candidates.prefixes) + 1), np.int64))
+        first, size = 0, _choose(candidates, self._families, work)
         while first < size:
-            end = first + self._build(candidates.prefixes, chosen[first:size], families[first:size])
-            self._count(candidates, chosen[first:end], families[first:end], steps[first : end + 1])
+            end = first + self._build(candidates.prefixes, work.part(first, size))
+            self._count(candidates, work.part(first, end))
             if end < size:
-                self._reach[:] = self._used = 0
+                # The words are full, so make room for the next families.
+                self._families.reach[:] = self._words_used = 0
             first = end
 
-    def _build(self, prefixes: Int32s, chosen: Int64s, families: Int64s) -> int:
-        """Gives how many of the chosen prefixes now have their bitmaps."""
-        missing, steps = np.empty((2, self._items.size + 1), np.int64)
-        layout = self._widths, self._sizes, self._first_word, self._reach, len(self._words), self._used
-        served, size, self._used = _allot(prefixes, chosen, families, *layout, missing, steps)
+    def _build(self, prefixes: Int32s, work: _Work) -> int:
+        """Gives how many of the work's prefixes now have their bitmaps."""
+        log, families = self._log, self._families
+        missing, steps = np.empty((2, len(families.items) + 1), np.int64)
+        served, size, self._words_used = _allot(prefixes, work, families, self._words_used, missing, steps)
         if not size:
             return served
-        log, items = self._log, self._items.last
-        holders = self._holders(items[missing[:size]].astype(np.int64))
-        pairs = items, self._pairs.starts, self._pairs.last, self._first_word, self._reach, self._words
+        tid_lists = self._tid_lists(families.items[missing[:size]].astype(np.int64))
 
         def build(first: int, end: int) -> None:
             gathered, whose = np.empty((2, GATHERED + LANES), np.int32)
-            bits = np.empty(max(POPULAR, len(log.names)), np.uint64)
-            _build(missing[first:end], *pairs, log.starts, log.items, *holders, gathered, whose, bits)
+            buffers = _Buffers(gathered, whose, np.empty(max(POPULAR, len(log.names)), np.uint64))
+            _build(missing[first:end], families, log.packed, tid_lists, buffers)
 
         in_parts(build, steps[: size + 1])
         return served
 
-    def _count(self, candidates: Candidates, chosen: Int64s, families: Int64s, steps: Int64s) -> None:
-        pairs = self._pairs.starts, self._pairs.last, self._widths, self._first_word, self._words
-        widest = int(self._widths[families].max(initial=0))
+    def _count(self, candidates: Candidates, work: _Work) -> None:
+        widest = int(self._families.widths[work.families].max(initial=0))
 
         def count(first: int, end: int) -> None:
-            shared, place_of = (
-                np.empty((candidates.length, widest), np.uint64),
-                np.empty(len(self._log.names), np.int64),
-            )
-            _count(chosen[first:end], families[first:end], candidates, *pairs, place_of, shared)
+            shared = np.empty((candidates.length, widest), np.uint64)
+            place_of = np.empty(len(self._log.names), np.int64)
+            _count(work.part(first, end), candidates, self._families, place_of, shared)
 
-        in_parts(count, steps)
+        in_parts(count, work.steps)
 
 
 @kernel
-def _choose(
-    candidates: Candidates, frequent: Int32s, widths: Int64s, chosen: Int64s, families: Int64s, steps: Int64s
-) -> int:
-    """List the prefixes that have an uncounted candidate, each with its family and the cost before it."""
+def _choose(candidates: Candidates, all_families: _Families, work: _Work) -> int:
+    """Fill in the work. Gives how many prefixes it has."""
+    frequent, widths = all_families.items, all_families.widths
+    chosen, families, steps = work
     prefixes, starts, _, counts = candidates
     size = prefix = family = steps[0] = 0
     at = np.uint64(0)
@@ -112,26 +149,23 @@ def _choose(
 
 @kernel
 def _allot(
-    prefixes: Int32s,
-    chosen: Int64s,
-    families: Int64s,
-    widths: Int64s,
-    sizes: Int64s,
-    first_word: Int64s,
-    reach: Int64s,
-    room: int,
-    used: int,
-    missing: Int64s,
-    steps: Int64s,
+    prefixes: Int32s, work: _Work, all_families: _Families, used: int, missing: Int64s, steps: Int64s
 ) -> tuple[int, int, int]:
-    """Give families words while there is room. Gives how many prefixes are served and families missing."""
+    """Give words to the work's families while there is room, and list those to be built in `missing`.
+
+    Gives how many prefixes are served, how many families are missing, and how many words are used.
+    """
+    chosen, families, _ = work
+    _, starts, _, widths, first_word, reach, words = all_families
     size = steps[0] = 0
     for at, family in enumerate(families):
         if not reach[family]:
-            if used + sizes[family] > room:
+            needed = widths[family] * (starts[family + 1] - starts[family])
+            if used + needed > len(words):
                 return at, size, used
             first_word[family] = used
-            used += sizes[family]
+            used += needed
+        # Pairs with popular partners are cheap to build, so the others wait until a prefix has one.
         if prefixes[chosen[at], 1] >= reach[family]:
             reach[family] = POPULAR if prefixes[chosen[at], 1] < POPULAR else _EVERY_PARTNER
             size += int(not size or missing[size - 1] != family)
@@ -142,7 +176,7 @@ def _allot(
 
 @kernel
 def _build_from_flags(rows: Int32s, partners: Int32s, flags: UInt64s, words: UInt64s, bits: UInt64s) -> None:
-    """A row's flags say which popular items it holds, so its basket need not be read."""
+    """Build the bitmaps of popular partners from the rows' flags, without reading any basket."""
     width = (len(rows) + 63) // 64
     for word in range(width):
         holders = rows[64 * word : 64 * word + 64]
@@ -155,6 +189,7 @@ def _build_from_flags(rows: Int32s, partners: Int32s, flags: UInt64s, words: UIn
 
 @kernel
 def _note(items: Int32s, whose: Int32s, bits: UInt64s) -> int:
+    """Set each item's bit for the basket that it came from. Gives 0, which is how many are still waiting."""
     for at in range(len(items)):
         bits[np.uint32(items[at])] |= ONE << np.uint64(whose[at])
     return 0
@@ -162,24 +197,12 @@ def _note(items: Int32s, whose: Int32s, bits: UInt64s) -> int:
 
 @kernel
 def _build(
-    families: Int64s,
-    frequent: Int32s,
-    pair_starts: Int64s,
-    pair_last: Int32s,
-    first_word: Int64s,
-    reach: Int64s,
-    words: UInt64s,
-    starts: Int64s,
-    items: Int32s,
-    first_holder: Int64s,
-    item_counts: Int64s,
-    holders: Int32s,
-    flags: UInt64s,
-    gathered: Int32s,
-    whose: Int32s,
-    bits: UInt64s,
+    families: Int64s, all_families: _Families, baskets: PackedBaskets, tid_lists: TidLists, buffers: _Buffers
 ) -> None:
-    """A word at a time: note 64 holders' items in `bits`, then copy out the words of the item's partners."""
+    """Build these families' bitmaps a word at a time, which is 64 baskets of the item's tid-list."""
+    frequent, pair_starts, pair_last, _, first_word, reach, words = all_families
+    (starts, items), (first_holder, item_counts, holders, flags) = baskets, tid_lists
+    gathered, whose, bits = buffers
     for family in families:
         item, partners = frequent[family], pair_last[pair_starts[family] : pair_starts[family + 1]]
         rows = holders[first_holder[item] : first_holder[item] + item_counts[item]]
@@ -217,18 +240,15 @@ def _build(
 
 @kernel
 def _count(
-    chosen: Int64s,
-    families: Int64s,
-    candidates: Candidates,
-    pair_starts: Int64s,
-    pair_last: Int32s,
-    widths: Int64s,
-    first_word: Int64s,
-    words: UInt64s,
-    place_of: Int64s,
-    shared: UInt64s,
+    work: _Work, candidates: Candidates, all_families: _Families, place_of: Int64s, shared: UInt64s
 ) -> None:
-    """`shared[d]` marks the holders of a prefix's first d + 1 items, and serves while those stay the same."""
+    """Count the uncounted candidates of the work's prefixes.
+
+    `place_of` finds a partner's bitmap in the family at hand. `shared[d]` is the bitmap of a prefix's first
+    d + 1 items, which the next prefix uses again if it begins with the same items.
+    """
+    chosen, families, _ = work
+    _, pair_starts, pair_last, widths, first_word, _, words = all_families
     prefixes, starts, last, counts = candidates
     length = prefixes.shape[1]
     for at in range(len(chosen)):

@@ -14,10 +14,11 @@ from stream_miner.jit import kernel
 from stream_miner.mining.baskets import Int32s, Int64s, UInt64s
 
 ONE = np.uint64(1)
+# How many items one vector instruction takes.
 LANES = 16
 # How many items `copy_smaller` gathers before they are used.
 GATHERED = 2048
-# A pair and its count in one integer: the higher number, the lower one, and the count.
+# A pair and its count fit one integer. From the top, it has the higher number, the lower one and the count.
 COUNT_BITS, FIRST_SHIFT = 23, 43
 COUNT_MASK, PAIRED_MASK = (1 << COUNT_BITS) - 1, (1 << FIRST_SHIFT - COUNT_BITS) - 1
 
@@ -132,6 +133,7 @@ def _prefetch(context: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.int64), build
 
 
+# Compiled kernels get these single instructions in place of the plain Python versions above.
 _compiled_as = partial(overload, jit_options={"_nrt": False}, strict=False)
 _compiled_as(popcount)(lambda *_: lambda word: _ctpop(word))
 _compiled_as(bit_of_each)(lambda *_: lambda words, bit: _bit_of_each(words, bit))
@@ -156,7 +158,8 @@ def find(items: Int32s, first: int, end: int, item: int) -> int:
     """Where `item` is in the ascending `items[first:end]`, or -1."""
     if first == end:
         return -1
-    # The items are distinct, so among many this one cannot be further from either end than its value is.
+    # The items are distinct, so this one is no further from an end than its value is from that end's.
+    # That narrows a long search.
     if end - first > POPULAR and items[first] <= item <= items[end - 1]:
         first, end = (
             max(first, end - 1 - int(items[end - 1] - item)),

@@ -5,16 +5,17 @@ import numpy as np
 from stream_miner.counting.bits import ONE
 from stream_miner.counting.levels import Candidates
 from stream_miner.jit import kernel
-from stream_miner.mining.baskets import Int32s, Int64s
+from stream_miner.mining.baskets import Int32s
 
 
 def carry(counted: Candidates, candidates: Candidates) -> int:
     """Copy the counts of the candidates that both hold. Gives how many are left uncounted."""
-    return candidates.size - _carry(*counted, *candidates)
+    return candidates.size - _carry(counted, candidates)
 
 
 @kernel
 def _compare(left: Int32s, right: Int32s) -> int:
+    """Below zero if the left prefix sorts first, above zero if the right one does, and else zero."""
     for at in range(len(left)):
         if left[at] != right[at]:
             return int(left[at] - right[at])
@@ -22,17 +23,10 @@ def _compare(left: Int32s, right: Int32s) -> int:
 
 
 @kernel
-def _carry(
-    old_prefixes: Int32s,
-    old_starts: Int64s,
-    old_last: Int32s,
-    old_counts: Int32s,
-    prefixes: Int32s,
-    starts: Int64s,
-    last: Int32s,
-    counts: Int32s,
-) -> int:
-    """A merge of the two sorted lists, by prefix and then by last item."""
+def _carry(counted: Candidates, candidates: Candidates) -> int:
+    """Merge the two sorted lists, by prefix and then by last item. Gives how many counts were copied."""
+    old_prefixes, old_starts, old_last, old_counts = counted
+    prefixes, starts, last, counts = candidates
     carried = old_prefix = prefix = 0
     while old_prefix < len(old_prefixes) and prefix < len(prefixes):
         order = _compare(old_prefixes[old_prefix], prefixes[prefix])

@@ -9,6 +9,8 @@ from stream_miner.mining.baskets import Int64s
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """Nothing depends on it: without one, a miner that takes over counts the window's batches again."""
+
     # By item number. An item that the window lacks has no name.
     names: list[str]
     item_counts: Int64s

@@ -1,6 +1,11 @@
-"""The shape of one pass's candidates and of its frequent itemsets. Loads no kernel.
+"""The candidates of one pass, and its frequent itemsets, as arrays. Loads no kernel.
 
-An itemset is a row of item numbers, falling, so its rarest item comes first. Rows are in ascending order.
+An itemset is a row of item numbers in falling order, so its rarest item comes first. The rows are sorted.
+Itemsets that differ only in their last item share a prefix. These are the triples 520, 521 and 630:
+
+    prefixes   5 2   5 3   6 3
+    starts     0     2     2     3
+    last       0 1         0
 """
 
 from typing import NamedTuple
@@ -45,6 +50,7 @@ class Candidates(NamedTuple):
         return self.prefixes.repeat(np.diff(self.starts), axis=0)
 
     def count_of(self, items: list[int]) -> int | None:
+        """The count of the candidate with these items, if there is one."""
         *prefix, last = sorted(items, reverse=True)
         for row in np.flatnonzero((self.prefixes == prefix).all(axis=1)):
             extensions = slice(self.starts[row], self.starts[row + 1])
@@ -54,7 +60,7 @@ class Candidates(NamedTuple):
 
 
 class Level(NamedTuple):
-    """The frequent itemsets of one length, linked to the level below so that nothing is ever searched for."""
+    """The frequent itemsets of one length. Each links to its subsets, so nothing has to be searched for."""
 
     rows: Int32s
     counts: Int32s
@@ -75,18 +81,11 @@ class Level(NamedTuple):
         return int(self.rows.shape[1])
 
 
-def first_level(items: Int64s, counts: Int64s) -> Level:
-    """Frequent items, as the extensions of the empty itemset."""
-    last = items.astype(np.int32)
-    popular = sum(1 << item for item in last[last < POPULAR].tolist())
-    return Level(
-        last.reshape(-1, 1),
-        counts.astype(np.int32),
-        np.zeros((len(last), 1), np.int32),
-        np.array([0, len(last)]),
-        np.array([popular], np.uint64),
-        last,
-    )
+def most_first(counts: Int64s) -> Int64s:
+    """The positions in order of falling count, and equal counts in order of position."""
+    # Sorting count and position as one integer is faster than a stable argsort.
+    packed: Int64s = np.sort((-counts << 32) + np.arange(len(counts)))
+    return packed & 0xFFFFFFFF
 
 
 class OverBudgetError(Exception):

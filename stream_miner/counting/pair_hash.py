@@ -1,7 +1,8 @@
 """A hash table of pairs and their counts.
 
 An entry packs the two numbers and the count into one integer, so an update touches one cache line and
-sorting entries sorts pairs.
+sorting entries sorts pairs. The pair of 9 and 4 with count 3 is `9 << FIRST_SHIFT | 4 << COUNT_BITS | 3`.
+A slot of 0 is empty, and entries that collide take the next empty slot.
 """
 
 import numpy as np
@@ -18,7 +19,10 @@ class PairHash:
         self._slots, self.size = np.zeros(64, np.int64), 0
 
     def add(self, entries: Int64s, sign: int, floor: int) -> Int64s:
-        """Gives the pairs that rose to `floor` or came with no count, and overwrites `entries`."""
+        """Add each entry's count, times `sign`, to its pair's. This overwrites `entries`.
+
+        Gives the pairs that rose to `floor`, and those whose entry had a count of 0.
+        """
         if sign > 0 and 2 * (self.size + len(entries)) > len(self._slots):
             held = self.with_count(1)
             self._slots = np.zeros(1 << (3 * (self.size + len(entries))).bit_length(), np.int64)
@@ -37,14 +41,16 @@ class PairHash:
 
 @kernel
 def _home(entry: int, slots: int) -> int:
+    """The slot at which the search for this pair begins."""
     higher, lower = entry >> FIRST_SHIFT, entry >> COUNT_BITS & PAIRED_MASK
-    # Narrow factors, so that nothing overflows.
+    # The factors are small enough that nothing overflows.
     mixed = (higher * 0x3C6EF372FE9 + lower * 0x2545F4914F7) >> 11 & 0xFFFFFFFF
     return (mixed ^ mixed >> 15) * 0x2C1B3C6D >> 20 & (slots - 1)
 
 
 @kernel
 def _slot_of(slots: Int64s, entries: Int64s, which: int) -> np.uint64:
+    """The slot that has the pair of `entries[which]`, or else the empty one where it would be."""
     if which + _LOOK_AHEAD < len(entries):
         prefetch(slots, _home(entries[np.uint64(which + _LOOK_AHEAD)], len(slots)))
     entry = entries[np.uint64(which)]
@@ -67,7 +73,7 @@ def _close_gap(slots: Int64s, gap: int) -> None:
 
 @kernel
 def _add(slots: Int64s, entries: Int64s, sign: int, floor: int) -> tuple[int, int]:
-    """Gives the gain in pairs, and how many rose to the floor; those move to the front."""
+    """Gives the gain in pairs, and how many entries have moved to the front as `PairHash.add`'s answer."""
     gained = risen = 0
     for at, entry in enumerate(entries):
         slot = _slot_of(slots, entries, at)
@@ -85,12 +91,14 @@ def _add(slots: Int64s, entries: Int64s, sign: int, floor: int) -> tuple[int, in
 
 @kernel
 def _add_counts_to(slots: Int64s, entries: Int64s) -> None:
+    """Add each pair's count in the table to its entry."""
     for at in range(len(entries)):
         entries[at] += slots[_slot_of(slots, entries, at)] & COUNT_MASK
 
 
 @kernel
 def _with_count(slots: Int64s, least: int, entries: Int64s) -> int:
+    """Copy the entries whose count is at least `least`. Gives how many there are."""
     size = 0
     for entry in slots:
         entries[np.uint64(size)] = entry

@@ -1,10 +1,14 @@
-"""Which baskets of the window hold an item: what counting needs whenever it needs the whole window."""
+"""Tid-lists: for an item, the rows of the baskets that hold it. Counting afresh starts from these.
+
+The baskets {0, 1}, {0} and {0, 1, 2} give item 0 the list 0 1 2, item 1 the list 0 2, and item 2 the list 2.
+`scan` makes the lists in one pass over the window. On a slide, `InvertedIndex` finds a few without that pass.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.counting.basket_log import BasketLog
+from stream_miner.counting.basket_log import BasketLog, PackedBaskets
 from stream_miner.counting.growing_array import GrowingArray
 from stream_miner.counting.levels import POPULAR
 from stream_miner.jit import kernel
@@ -12,11 +16,11 @@ from stream_miner.mining.baskets import Flags, Int32s, Int64s, UInt64s, starts_o
 
 # Merging larger pieces would hold a slide up for more than it saves the later ones.
 _LARGE = 2**20
-# The index is as large as the baskets. Past this many items, memory is dearer than a pass over them.
+# The index takes as much memory as the baskets. A log of more items than this is scanned instead.
 MOST_INDEXED = 2**26
 
 
-class Holders(NamedTuple):
+class TidLists(NamedTuple):
     """`rows[first[i]:first[i] + counts[i]]` are the rows that hold item i, for the items asked about."""
 
     first: Int64s
@@ -33,18 +37,18 @@ class _Piece(NamedTuple):
     rows: Int32s
 
 
-def scan(log: BasketLog, inside: Flags, counts: Int64s, wanted: Flags) -> Holders:
+def scan(baskets: PackedBaskets, inside: Flags, counts: Int64s, wanted: Flags) -> TidLists:
     """One pass over the rows that are `inside`, where items occur `counts` times."""
     starts = starts_of(counts * wanted)
     found = np.empty(starts[-1], np.int32)
     numbers = np.flatnonzero(wanted)
     if len(numbers):
-        _scan(log.starts, log.items, inside, wanted, numbers[-1], starts[:-1].copy(), found)
-    return Holders(starts, counts, found)
+        _scan(baskets, inside, wanted, numbers[-1], starts[:-1].copy(), found)
+    return TidLists(starts, counts, found)
 
 
-class HolderIndex:
-    """Finds a few items' holders without a pass over the window. Valid while the items keep their numbers.
+class InvertedIndex:
+    """The tid-lists of all items of a log. It is valid for as long as the items keep their numbers.
 
     New rows are indexed in a piece of their own, and pieces of like size are merged.
     """
@@ -53,23 +57,25 @@ class HolderIndex:
         self._log, self._flags = log, GrowingArray(np.uint64)
         self._pieces: list[_Piece] = []
 
-    def find(self, items: Int64s, inside: Flags, counts: Int64s) -> Holders:
-        self.index_new_rows()
+    def find(self, items: Int64s, inside: Flags, counts: Int64s) -> TidLists:
+        """The tid-lists of these items among the rows that are `inside`, where items occur `counts` times."""
+        self.update()
         if len(self._log.items) > MOST_INDEXED:
             wanted = np.zeros(len(counts), np.bool_)
             wanted[items] = True
-            return scan(self._log, inside, counts, wanted)
+            return scan(self._log.packed, inside, counts, wanted)
         starts = starts_of(counts[items])
         found = np.empty(starts[-1], np.int32)
         ends = starts[:-1].copy()
         for piece in self._pieces:
-            _gather(*piece, items, inside, ends, found)
+            _gather(piece, items, inside, ends, found)
         first = np.empty(len(counts), np.int64)
         first[items] = starts[:-1]
-        return Holders(first, counts, found, self._flags.values)
+        return TidLists(first, counts, found, self._flags.values)
 
-    def index_new_rows(self) -> None:
-        log, pieces, first_row = self._log, self._pieces, len(self._flags)
+    def update(self) -> None:
+        """Index the log's new rows."""
+        log, pieces, first_row = self._log, self._pieces, len(self._flags.values)
         if len(log.items) > MOST_INDEXED:
             self._pieces, self._flags = [], GrowingArray(np.uint64)
             return
@@ -78,16 +84,16 @@ class HolderIndex:
         self._flags.resize(len(log))
         size = log.starts[-1] - log.starts[first_row]
         piece = _Piece(np.zeros(len(log.names) + 1, np.int64), np.empty(size, np.int32))
-        _index(log.starts, log.items, first_row, *piece, self._flags.values)
+        _index(log.packed, first_row, piece, self._flags.values)
         while pieces and len(pieces[-1].rows) <= 1.5 * len(piece.rows) <= _LARGE:
             older = pieces.pop()
             rows = np.empty(len(older.rows) + len(piece.rows), np.int32)
-            _merge(*older, *piece, rows)
+            _merge(older, piece, rows)
             piece = _Piece(piece.starts, rows)
         pieces.append(piece)
 
     def keep(self, rows: Flags) -> None:
-        """Follow the log in dropping rows."""
+        """Follow the log, which has kept only these rows."""
         kept = rows[: len(self._flags)]
         new_rows = np.cumsum(kept, dtype=np.int32) * kept - 1
         for piece in self._pieces:
@@ -97,10 +103,9 @@ class HolderIndex:
 
 
 @kernel
-def _index(
-    starts: Int64s, items: Int32s, first_row: int, item_starts: Int64s, rows: Int32s, flags: UInt64s
-) -> None:
-    """A counting sort, in which an item's end moves up from its start."""
+def _index(baskets: PackedBaskets, first_row: int, piece: _Piece, flags: UInt64s) -> None:
+    """Fill a piece from the rows from `first_row` on, by a counting sort, and note their popular items."""
+    (starts, items), (item_starts, rows) = baskets, piece
     ends, total = item_starts[1:], 0
     for item in items[starts[first_row] :]:
         ends[np.uint32(item)] += 1
@@ -116,8 +121,12 @@ def _index(
 
 
 @kernel
-def _merge(older_starts: Int64s, older: Int32s, starts: Int64s, newer: Int32s, rows: Int32s) -> None:
-    """Most items are in the older piece alone, and whole runs of those are copied at once."""
+def _merge(older_piece: _Piece, newer_piece: _Piece, rows: Int32s) -> None:
+    """Merge two pieces into `rows`, and make the newer piece's starts those of the result.
+
+    Most items are only in the older piece, and whole runs of such items are copied at once.
+    """
+    (older_starts, older), (starts, newer) = older_piece, newer_piece
     known, copied, first = len(older_starts) - 1, 0, 0
     for item in range(1, len(starts)):
         end, older_end = starts[item], older_starts[min(item, known)]
@@ -130,12 +139,14 @@ def _merge(older_starts: Int64s, older: Int32s, starts: Int64s, newer: Int32s, r
 
 @kernel
 def _copy(source: Int32s, target: Int32s) -> None:
+    """A plain loop, because numba's assignment of slices needs to allocate."""
     for at in range(len(source)):
         target[at] = source[at]
 
 
 @kernel
 def _renumber(starts: Int64s, rows: Int32s, new_rows: Int32s) -> None:
+    """Give each row its new number, in place, and drop those whose new number is -1."""
     size = first = 0
     for item in range(1, len(starts)):
         end = starts[item]
@@ -147,14 +158,10 @@ def _renumber(starts: Int64s, rows: Int32s, new_rows: Int32s) -> None:
 
 @kernel
 def _scan(
-    starts: Int64s,
-    items: Int32s,
-    inside: Flags,
-    wanted: Flags,
-    last_wanted: int,
-    ends: Int64s,
-    found: Int32s,
+    baskets: PackedBaskets, inside: Flags, wanted: Flags, last_wanted: int, ends: Int64s, found: Int32s
 ) -> None:
+    """Append each row that is inside to the list of each wanted item. `ends` is where each list ends."""
+    starts, items = baskets
     for row in range(len(inside)):
         if not inside[row]:
             continue
@@ -168,14 +175,9 @@ def _scan(
 
 
 @kernel
-def _gather(
-    first: Int64s,
-    rows: Int32s,
-    items: Int64s,
-    inside: Flags,
-    ends: Int64s,
-    found: Int32s,
-) -> None:
+def _gather(piece: _Piece, items: Int64s, inside: Flags, ends: Int64s, found: Int32s) -> None:
+    """Append this piece's rows that are inside to the list of each of these items."""
+    first, rows = piece
     for at, item in enumerate(items):
         if item + 1 < len(first):
             end = ends[at]

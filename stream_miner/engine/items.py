@@ -1,4 +1,4 @@
-"""The items that are mined, from those that were bought: some left out, with categories, hour and weekday."""
+"""Turns the items that were bought into those that are mined: drops some, and adds categories and times."""
 
 import numpy as np
 
@@ -6,16 +6,16 @@ from stream_miner.errors import InputError
 from stream_miner.mining.baskets import Baskets, Flags, Int64s
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.rules.constraints import matcher
-from stream_miner.settings import Settings
+from stream_miner.settings.core import CountingSettings
 from stream_miner.times import HOUR_US, NO_TIME, to_datetime
 
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-# Every zone is a whole number of these from UTC.
+# Every time zone differs from UTC by whole quarters of an hour, so a quarter has one hour and one weekday.
 _QUARTER_US = HOUR_US // 4
 
 
 class ItemShaper:
-    def __init__(self, settings: Settings, catalogue: Catalogue) -> None:
+    def __init__(self, settings: CountingSettings, catalogue: Catalogue) -> None:
         self._ancestors, self._time_dimensions = catalogue.ancestors, settings.time_dimension
         self._is_excluded = matcher(settings.exclude) if settings.exclude else None
         self._zone, self._dimensions = settings.zone, settings.dimension_prefixes
@@ -59,5 +59,5 @@ class ItemShaper:
 
 
 def _with_used_names(baskets: Baskets) -> Baskets:
-    """The names may be many more than these baskets use."""
+    """Drop the names that no basket uses if they are many, since the caller does some work for each name."""
     return baskets.take(np.arange(len(baskets))) if len(baskets.names) > len(baskets.items) else baskets

@@ -1,41 +1,38 @@
-"""Baskets from order lines. An order whose winning lines change leaves, and enters again as it is now."""
+"""Makes baskets of orders that arrive line by line, with `line_field`."""
 
 import numpy as np
 
-from stream_miner.counting.basket_log import BasketLog
-from stream_miner.engine.copies import Copies, new_rows_after_keeping
-from stream_miner.engine.segments import SegmentedBaskets
-from stream_miner.mining.baskets import Flags, padded
-from stream_miner.windows.batch import Batch
+from stream_miner.counting.basket_log import NO_BASKET, BasketLog
+from stream_miner.mining.baskets import Baskets, Flags, Int64s
 from stream_miner.windows.held import HeldEvents
 
 
-class MergedOrders:
-    def __init__(self, held: HeldEvents, baskets: SegmentedBaskets) -> None:
-        self._held, self._copies = held, Copies(baskets)
-        self.lines, self._segments = BasketLog(), BasketLog()
+class OrderLines:
+    def __init__(self, events: HeldEvents) -> None:
+        self._events, self.log = events, BasketLog()
+        # By event: the id of the line's items in the log, and whether the event is in the window.
+        self._ids, self.in_window = events.table.column(np.int64, NO_BASKET), events.table.column(np.bool_)
 
-    def add(self, batch: Batch) -> None:
-        self.lines.append(batch.baskets)
-        if batch.details.segments is not None:
-            self._segments.append(batch.details.segments)
+    def add(self, rows: slice, items: Baskets) -> None:
+        self._ids.values[rows] = self.log.append(items)
 
-    def move(self, before: Flags, rows: Flags, recent: Flags | None) -> None:
-        """An order's earliest line gives it its time and its segment."""
-        held, orders = self._held, self._held.orders.firsts
-        touched = np.zeros(len(rows), np.bool_)
-        touched[orders[rows != padded(before, len(rows))]] = True
-        touched = touched[orders]
-        lines = held.oldest_first(np.flatnonzero(rows & touched))
+    def move_to(self, rows: Flags) -> tuple[Flags, Int64s, Baskets]:
+        """Find the orders whose lines in the window have changed.
+
+        Gives all of their lines, then the earliest line of each that is still in the window, and its basket.
+        """
+        assert self._events.orders
+        orders, ids = self._events.orders.firsts, self._ids.values
+        changed = np.zeros(len(rows), np.bool_)
+        changed[orders[rows != self.in_window.values]] = True
+        changed = changed[orders] & (ids != NO_BASKET)
+        self.in_window.values[:] = rows
+        lines = self._events.oldest_first(np.flatnonzero(rows & changed))
         lines = lines[np.argsort(orders[lines], kind="stable")]
-        starts = np.flatnonzero(np.diff(orders[lines], prepend=-1, append=-2))[: len(lines) + 1]
-        earliest = lines[starts[:-1]]
-        segments = self._segments.take(earliest) if len(self._segments) else None
-        self._copies.holder.add(self.lines.take(lines).joined(starts), held.times_us[earliest], segments)
-        self._copies.move(~touched, earliest, recent)
+        firsts = np.flatnonzero(np.diff(orders[lines], prepend=-1))
+        return changed, lines[firsts], self.log.take(ids[lines]).joined(np.append(firsts, len(lines)))
 
-    def keep(self, rows: Flags) -> None:
-        for log in filter(len, (self.lines, self._segments)):
-            log.keep(rows)
-            log.forget_unused_names()
-        self._copies.renumber(new_rows_after_keeping(rows))
+    def discard(self, rows: Flags) -> None:
+        self.log.discard(self._ids.values[rows])
+        # Numbering the items afresh forgets those that no line holds.
+        self.log.renumber(np.zeros(len(self.log.names), np.int64))

@@ -1,34 +1,30 @@
 """What comes of mining one window."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from stream_miner.apriori.budget import Budget, smallest_fit
+from stream_miner.apriori.budget import Budget, or_refuse
 from stream_miner.apriori.join import not_within
-from stream_miner.counting.basket_log import most_first
-from stream_miner.counting.carried import WindowCounts
-from stream_miner.counting.levels import OverBudgetError
-from stream_miner.errors import InputError
-from stream_miner.mining.baskets import Flags
+from stream_miner.apriori.passes import Pass
+from stream_miner.counting.checkpoint import Checkpoint
+from stream_miner.counting.levels import Level, most_first
+from stream_miner.mining.baskets import Flags, Int64s
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.recommend.mixin import Recommending
-from stream_miner.rules.chance import DEFAULT_SIGNIFICANCE
 from stream_miner.rules.choice import choose
-from stream_miner.rules.constraints import Constraints, TraitCache
+from stream_miner.rules.constraints import Constraints, Traits
 from stream_miner.rules.finder import RuleFinder
-from stream_miner.rules.hints import bulk_orders, why_no_rules
+from stream_miner.rules.hints import Evidence, why_no_rules
 from stream_miner.rules.itemsets import Counted, Itemsets, names_of
-from stream_miner.rules.mined import Mined
 from stream_miner.rules.records import Summary
 from stream_miner.rules.rule_sets import MinedRules, Order
 from stream_miner.rules.snapshot import SegmentRules, Snapshot
-from stream_miner.rules.trends import RecentCounts
-from stream_miner.settings import Settings
+from stream_miner.settings.core import RuleSettings
 
 if TYPE_CHECKING:
     import pandas
@@ -36,43 +32,44 @@ if TYPE_CHECKING:
 _POPULAR = 200
 
 
-@dataclass(frozen=True)
-class Subject:
-    """What is mined: the baskets of one segment, or all of them."""
-
-    counts: WindowCounts
-    recent: RecentCounts | None
-    constraints: Constraints
-    traits: TraitCache
-    segment: str | None
-    display_names: Mapping[str, str]
-
-
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Result(Recommending):
     """The frequent itemsets of some baskets at `min_count`, and what follows from them.
 
-    Where the budget has raised that count, rules of two items go down to `min_pair_count`.
+    A result has no tie to the baskets or their Counter, so it stays the same however the window moves. Its
+    rules and other views are worked out from its own fields, on first use.
     """
 
-    def __init__(self, subject: Subject, settings: Settings, mined: Mined) -> None:
-        counts = subject.counts
-        self.baskets, self.segment = counts.baskets, subject.segment
-        self.min_pair_count, self.min_count = mined.min_counts
-        self.passes, self._levels, self._finder = mined.passes, mined.levels, mined.finder
-        # With `segment_field`, the result of each of its values.
-        self.segments: Mapping[str, Result] = {}
-        # How many baskets `max_basket` has left out, and how many segments `max_segments` has.
-        self.too_large = self.segments_left_out = 0
-        self._subject, self._settings, self._moves = subject, settings, counts.moves
-        self._names, self._item_counts = counts.log.names, counts.item_counts.copy()
-        self._traits = subject.traits.of(counts.item_counts >= self.min_pair_count)
+    baskets: int
+    segment: str | None
+    min_count: int
+    # Where the budget has raised `min_count`, rules of two items go down to this count.
+    min_pair_count: int
+    passes: Sequence[Pass]
+    # With `segment_field`, the result of each of its values.
+    segments: Mapping[str, Result] = field(default_factory=dict)
+    # How many baskets `max_basket` has left out, and how many segments `max_segments` has.
+    too_large: int = 0
+    segments_left_out: int = 0
+
+    # The remaining fields are what the views are made from. These two are by item number.
+    item_names: Sequence[str]
+    item_counts: Int64s
+    display_names: Mapping[str, str]
+    settings: RuleSettings
+    constraints: Constraints
+    traits: Traits | None
+    evidence: Evidence | None
+    # The rules before they are filtered, if they were found along with the itemsets.
+    finder: RuleFinder | None
+    rules_with_trends: MinedRules | None = None
 
     def __repr__(self) -> str:
         return f"<Result at count {self.min_count:,}: {self.itemsets}>"
 
     @property
     def min_count_raised(self) -> bool:
-        return self.min_count > self._settings.count_for(self.baskets)
+        return self.min_count > self.settings.count_for(self.baskets)
 
     @cached_property
     def itemsets(self) -> Itemsets:
@@ -84,7 +81,7 @@ class Result(Recommending):
     def _rules_itemsets(self) -> Itemsets:
         """All that rules are made of, which takes in itemsets below a raised `min_count`."""
         groups = [Counted(level.rows, level.counts) for level in self._levels]
-        return Itemsets(self.baskets, self._names, groups, self.segment, self._subject.display_names)
+        return Itemsets(self.baskets, self.item_names, groups, self.segment, self.display_names)
 
     def _only(self, kept: Sequence[Flags]) -> Itemsets:
         groups = [
@@ -95,57 +92,63 @@ class Result(Recommending):
 
     @cached_property
     def rules(self) -> MinedRules:
-        settings, recent = self._settings, self._subject.recent
-        finder = self._finder or or_refuse(
-            lambda count: self._find(settings, count), self.min_pair_count, settings
+        if self.rules_with_trends is not None:
+            return self.rules_with_trends
+        finder = self.finder or or_refuse(
+            partial(self._find, self.settings), self.min_pair_count, self._budget
         )
-        rules = choose(self._as_rules(finder), self._levels, self.passes[0].joined, settings)
-        if recent:
-            risk = settings.significance or DEFAULT_SIGNIFICANCE
-            rules = replace(rules, trends=recent.trends(rules, self._levels, risk))
-        return rules
+        return choose(self._as_rules(finder), self._levels, self.passes[0].joined, self.settings)
 
-    def _find(self, settings: Settings, min_count: int) -> RuleFinder:
-        finder = RuleFinder(settings, self.baskets, min_count, self._traits, Budget.of(settings))
+    @property
+    def _levels(self) -> list[Level]:
+        return [each.level for each in self.passes]
+
+    @property
+    def _budget(self) -> Budget:
+        return Budget(self.settings.max_candidates, self.settings.max_rules)
+
+    def _find(self, settings: RuleSettings, min_count: int) -> RuleFinder:
+        finder = RuleFinder(settings, self.baskets, min_count, self.traits, self._budget)
         finder.add_all(self._levels)
         return finder
 
     def _as_rules(self, finder: RuleFinder) -> MinedRules:
-        substitutes = self._settings.substitutes
+        substitutes = self.settings.substitutes
         antecedents, consequents, unions = finder.columns()
-        order = Order(self._settings.by, lowest_first=substitutes)
+        order = Order(self.settings.by, lowest_first=substitutes)
         return MinedRules(self._rules_itemsets, antecedents, consequents, unions, order, substitutes)
 
     @cached_property
     def hint(self) -> str | None:
         """Why there are no rules and which threshold would give some, or that bulk orders fill the budget."""
-        settings, counts = self._settings, self._subject.counts
-        is_current = counts.moves == self._moves
-        if is_current and self._finder and self.min_pair_count > settings.count_for(self.baskets):
-            pair_rules = self._finder.count_rules(length=2)
-            if hint := bulk_orders(settings, self.min_pair_count, pair_rules, counts.baskets_by_size):
-                return hint
+        if self.evidence and self.evidence.bulk_orders:
+            return self.evidence.bulk_orders
         if len(self.rules):
             return None
         return why_no_rules(
-            settings,
+            self.settings,
+            self.baskets,
             self.min_count,
-            self._item_counts,
+            self.item_counts,
             self._levels,
-            counts if is_current else None,
+            self.evidence,
             lambda settings: self._as_rules(self._find(settings, self.min_pair_count)),
         )
 
     @cached_property
     def popular(self) -> list[tuple[str, int]]:
         """The most frequent items with their counts, most first, but no category or dimension."""
-        counts, derived, found = self._item_counts, self._subject.constraints.derived, list[tuple[str, int]]()
-        for item in most_first(counts)[: np.count_nonzero(counts)]:
-            if len(found) >= _POPULAR and counts[item] < found[-1][1]:
-                break
-            if not self._names[item].startswith(derived):
-                found.append((self._names[item], int(counts[item])))
-        return sorted(found, key=lambda each: (-each[1], each[0]))[:_POPULAR]
+        counts, names, derived = self.item_counts, self.item_names, self.constraints.derived
+        falling = most_first(counts)[: np.count_nonzero(counts)]
+        if derived:
+            for_sale = (item for item in falling if not names[item].startswith(derived))
+            falling = np.fromiter(islice(for_sale, _POPULAR), np.int64)
+        if not len(falling):
+            return []
+        # Ties go by name, so all items with the count of the last place are ranked.
+        items = np.flatnonzero(counts >= counts[falling[:_POPULAR][-1]])
+        ranked = sorted(zip((-counts[items]).tolist(), map(names.__getitem__, items.tolist()), strict=True))
+        return [(name, -count) for count, name in ranked if not name.startswith(derived)][:_POPULAR]
 
     @cached_property
     def closed(self) -> Itemsets:
@@ -198,16 +201,23 @@ class Result(Recommending):
             too_large=self.too_large,
             segments_left_out=self.segments_left_out,
             rules=len(self.rules),
-            max_length=self._settings.max_length,
-            # For each of many small segments, a hint would cost more than the mining.
+            max_length=self.settings.max_length,
             hint=self.hint if self.segment is None else None,
-            derived=self._subject.constraints.derived,
+            derived=self.constraints.derived,
             **blank | changes | fields,
         )
 
     @property
     def catalogue(self) -> Catalogue:
-        return self._subject.constraints.catalogue
+        return self.constraints.catalogue
+
+    def checkpoint(self) -> Checkpoint:
+        """The counts, for a miner that takes over and for `stream-miner count`."""
+        names = list(self.item_names[: len(self.item_counts)])
+        for item in np.flatnonzero(self.item_counts == 0).tolist():
+            names[item] = ""
+        passes = [each.candidates for each in self.passes if each.candidates is not None]
+        return Checkpoint(names, self.item_counts, passes)
 
     def snapshot(self, parts: Mapping[str | None, SegmentRules] | None = None) -> Snapshot:
         """All that a recommender or a page needs. `parts` are the segments' rules, where they are at hand."""
@@ -215,20 +225,7 @@ class Result(Recommending):
             each.segment: SegmentRules(each.summary(), each.rules.named(), each.popular)
             for each in (self, *self.segments.values())
         }
-        names, shown = dict[str, str](), self._subject.display_names
+        names, shown = dict[str, str](), self.display_names
         for part in parts.values() if shown else ():
             names |= {**part.rules.names, **names_of((item for item, _ in part.popular), shown)}
         return Snapshot(parts, names)
-
-
-def or_refuse[Found](mine_at: Callable[[int], Found], count: int, settings: Settings) -> Found:
-    try:
-        return mine_at(count)
-    except OverBudgetError as error:
-        (budget,) = error.args
-    # Outside the handler, whose traceback would keep the refused attempt's memory.
-    fitting = smallest_fit(lambda higher: (mine_at(higher), higher)[1], count + 1, count + 1, slack=0.05)
-    raise InputError(
-        f"count {count} gives more than {budget} ({getattr(settings, budget):,}); count {fitting} fits: "
-        f"set min_count to {fitting}, or set max_length, or raise {budget}"
-    )

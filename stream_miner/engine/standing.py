@@ -1,4 +1,4 @@
-"""The standing rules of every segment, and the update that a mined window makes of them."""
+"""Compares a mined window with the rules that subscribers hold, segment by segment, to make an update."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -37,23 +37,25 @@ class MinedUpdate:
         return sum(len(part.changes) for part in self.parts)
 
     def as_repeat_of(self, published: Summary) -> MinedUpdate:
+        """This update under a summary that was already published, since it says nothing new."""
         return replace(self, parts=[self.parts[-1]._replace(summary=published)])
 
 
 class StandingRules:
     def __init__(self, written: Mapping[str | None, WrittenRules], min_change: float) -> None:
         self._written, self._min_change = dict(written), min_change
+        # The last update's results. A segment that gives the same object again has not changed.
         self._results: Mapping[str, Result] = {}
         self._current: dict[str | None, SegmentRules] = {}
 
     def forget_since(self) -> None:
-        """With the next update, every rule has held only since that update's window."""
+        """Make the next update give every rule a `since` of its own window."""
         self._results = {}
         for written in self._written.values():
             written.rules = replace(written.rules, since_us=None)
 
     def update(self, result: Result, stamp: Mapping[str, Any], end_us: int) -> MinedUpdate:
-        """`stamp` is what all the summaries share."""
+        """`stamp` has the fields that all of the update's summaries share."""
         emptied = sorted(segment for segment in self._written if segment and segment not in result.segments)
         changed = [each for name, each in result.segments.items() if each is not self._results.get(name)]
         *parts, whole = (self._replace(each, stamp, end_us) for each in (*changed, result))
@@ -76,6 +78,7 @@ class StandingRules:
         return Part(summary, changes)
 
     def _retract(self, segment: str, whole: Summary) -> Part:
+        """Remove all rules of a segment that the window no longer has."""
         self._current.pop(segment, None)
         _, changes = self._written.pop(segment).replace(NamedRules.of([], segment), 0, 0)
         nothing = dict.fromkeys(("baskets", "rules", "added", "updated", "too_large", "segments_left_out"), 0)

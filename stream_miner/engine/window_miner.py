@@ -1,102 +1,112 @@
-"""Held events and the counts of their baskets, moved and trimmed together."""
+"""Mines a window: all of its baskets, and each segment's. It sees Counters, and never a basket."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.engine.copies import worth_dropping
-from stream_miner.engine.counted import CountedBaskets
-from stream_miner.engine.orders import MergedOrders
+from stream_miner.counting.counter import Counter
+from stream_miner.engine.local_counter import LocalCounter
 from stream_miner.engine.result import Result
-from stream_miner.engine.segments import SegmentedBaskets
+from stream_miner.engine.segment_miner import Request, SegmentMiner
+from stream_miner.engine.segments import largest_segments
+from stream_miner.engine.window_counter import WindowCounter
 from stream_miner.errors import InputError
-from stream_miner.mining.baskets import Flags, padded
 from stream_miner.mining.catalogue import Catalogue
+from stream_miner.rules.constraints import Constraints
 from stream_miner.settings import Settings
+from stream_miner.settings.core import CountingSettings, RuleSettings
 from stream_miner.times import NO_TIME
 from stream_miner.windows.batch import Batch
-from stream_miner.windows.held import HeldEvents
+from stream_miner.windows.extent import Extent, Position
+
+log = logging.getLogger(__name__)
+
+
+class _MinedSegment(NamedTuple):
+    miner: SegmentMiner
+    revision: Hashable
+    result: Result
 
 
 class WindowMiner:
-    def __init__(
-        self, settings: Settings, catalogue: Catalogue | None = None, item_names: Iterable[str] = ()
-    ) -> None:
-        self._trend, self.held = settings.trend, HeldEvents()
-        self.baskets = SegmentedBaskets(settings, catalogue or Catalogue(), item_names)
-        self._orders: MergedOrders | None = None
-        self._rows: Flags = np.empty(0, np.bool_)
+    def __init__(self, settings: RuleSettings, catalogue: Catalogue, counter: WindowCounter) -> None:
+        self._settings, self._constraints, self.counter = settings, Constraints(settings, catalogue), counter
+        self.whole = SegmentMiner(settings, self._constraints)
+        self._counters: Mapping[str, Counter] = {}
+        self._mined: dict[str, _MinedSegment] = {}
+        self._too_large = self._segments_left_out = 0
 
-    def add(self, batch: Batch) -> None:
-        if not len(batch):
-            return
-        self.held.add(batch)
-        self.baskets.event_names |= batch.details.names
-        if batch.details.lines is None:
-            self.baskets.add(batch.baskets, batch.times_us, batch.details.segments)
-        else:
-            self._orders = self._orders or MergedOrders(self.held, self.baskets)
-            self._orders.add(batch)
+    @classmethod
+    def local(cls, settings: Settings, catalogue: Catalogue | None = None) -> WindowMiner:
+        """A miner whose baskets are kept in this process."""
+        catalogue = catalogue or Catalogue()
+        return cls(
+            RuleSettings.of(settings), catalogue, LocalCounter(CountingSettings.of(settings), catalogue)
+        )
 
-    def move_to(self, rows: Flags, end_us: int | None = None) -> None:
-        """Make these held rows the window. With no `end_us`, it ends at its newest basket."""
-        recent = self._recent(rows, end_us)
-        if self._orders:
-            self._orders.move(self._rows, rows, recent)
-        else:
-            self.baskets.move_to(rows, recent)
-        self._rows = rows
+    def move_to(self, window: Extent, end_us: int | None = None) -> None:
+        """A trend by time reaches back from `end_us`, or else from the newest basket."""
+        sizes = self.counter.move_to(window, self._span_of(window, end_us))
+        chosen, present = largest_segments(sizes, self._settings), int(np.count_nonzero(sizes.baskets))
+        if present > len(chosen) and not self._segments_left_out:
+            log.warning(
+                f"there are {present:,} segments, and max_segments is {self._settings.max_segments:,}: only "
+                "the largest get rules; raise max_segments, or set segment_field to a field with fewer values"
+            )
+        self._too_large, self._segments_left_out = sizes.too_large, present - len(chosen)
+        self._counters = self.counter.count_segments(chosen)
 
-    def _recent(self, rows: Flags, end_us: int | None) -> Flags | None:
-        if self._trend is None:
+    def mine(self, request: Request) -> Result:
+        """A segment that has not changed gives the very result that it gave before."""
+        result = self.whole.mine(self.counter.whole, request, self.counter.display_names)
+        self._mined = {segment: self._mine_segment(segment, request) for segment in sorted(self._counters)}
+        if not (self._mined or self._too_large or self._segments_left_out):
+            return result
+        segments = {segment: mined.result for segment, mined in self._mined.items()}
+        return replace(
+            result, segments=segments, too_large=self._too_large, segments_left_out=self._segments_left_out
+        )
+
+    def mine_alone(self, counter: Counter, segment: str | None) -> Result:
+        """Mine only the baskets of this Counter, at the thresholds of the settings or not at all."""
+        request = Request(with_rules=False, refuse=True, advised_segment=segment)
+        miner = SegmentMiner(self._settings, self._constraints, segment)
+        return miner.mine(counter, request, self.counter.display_names)
+
+    def _mine_segment(self, segment: str, request: Request) -> _MinedSegment:
+        counter, last = self._counters[segment], self._mined.get(segment)
+        if last and last.revision == counter.revision:
+            return last
+        miner = last.miner if last else SegmentMiner(self._settings, self._constraints, segment)
+        return _MinedSegment(
+            miner, counter.revision, miner.mine(counter, request, self.counter.display_names)
+        )
+
+    def _span_of(self, window: Extent, end_us: int | None) -> Extent | None:
+        """The latest part of the window, which `trend` compares with the rest."""
+        trend, events = self._settings.trend, self.counter.events
+        if trend is None:
             return None
-        if not self._trend.timed:
-            return self.held.last(self._trend.size, rows)
-        times_us = self.held.times_us
+        if not trend.timed:
+            return events.last(trend.size, window)
         if end_us is None:
-            end_us = int(times_us.max(initial=NO_TIME, where=rows)) + 1
+            rows = events.rows_of(window)
+            end_us = int(events.times_us.max(initial=NO_TIME, where=rows)) + 1
             if end_us == NO_TIME + 1 and rows.any():
                 raise InputError(
                     "a trend by time needs times: set time_field, or make it a number of baskets"
                 )
-        recent: Flags = rows & (times_us >= end_us - self._trend.size)
-        return recent
-
-    def mine_within_budget(self) -> Result:
-        return self.baskets.mine(CountedBaskets.mine_within_budget)
-
-    def mine_or_refuse(self, with_rules: bool = False) -> Result:
-        return self.baskets.mine(lambda counted: counted.mine_or_refuse(with_rules))
-
-    def mine_or_choose(self, with_rules: bool, max_rules: int) -> Result:
-        return self.baskets.mine(lambda counted: counted.mine_or_choose(with_rules, max_rules))
-
-    def keep(self, rows: Flags) -> bool:
-        """Drop all other rows if there are enough of them, and say whether they were."""
-        if not worth_dropping(rows):
-            return False
-        inside = padded(self._rows, len(rows))
-        if (inside > rows).any():
-            self.move_to(inside & rows)
-        self._rows = inside[rows]
-        self.held.keep(rows)
-        (self._orders or self.baskets).keep(rows)
-        if self.baskets.event_names:
-            self.baskets.forget_names_but(
-                (self._orders.lines if self._orders else self.baskets.whole.log).names
-            )
-        return True
-
-
-def window_of_batch(batch: Batch, settings: Settings, catalogue: Catalogue | None = None) -> WindowMiner:
-    """A miner whose window is all of the batch."""
-    miner = WindowMiner(settings, catalogue)
-    miner.add(batch)
-    miner.move_to(miner.held.winners(np.ones(len(batch), np.bool_)))
-    return miner
+        return window._replace(first=max(window.first, Position(end_us - trend.size)))
 
 
 def mine_batch(
-    batch: Batch, settings: Settings, with_rules: bool = False, catalogue: Catalogue | None = None
+    batch: Batch, settings: Settings, request: Request | None = None, catalogue: Catalogue | None = None
 ) -> Result:
-    return window_of_batch(batch, settings, catalogue).mine_or_refuse(with_rules)
+    """Mine all of the batch as one window. By default, thresholds that are over the budget are refused."""
+    miner = WindowMiner.local(settings, catalogue)
+    miner.counter.add(batch)
+    miner.move_to(Extent())
+    return miner.mine(request or Request(with_rules=False, refuse=True))

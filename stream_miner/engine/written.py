@@ -15,7 +15,7 @@ _WATCHED = ("support", "confidence", "lift", "interest", "leverage", "conviction
 
 class WrittenRules:
     def __init__(self, rules: NamedRules | None = None, doubtful: Collection[RuleKey] = ()) -> None:
-        """Subscribers may disagree about the `doubtful` keys, so the next update writes each of them."""
+        """`doubtful` are the keys that an aborted update wrote. The next update writes each of them again."""
         self.rules = rules or NamedRules.of([])
         self._doubtful = {(key.antecedent, key.consequent) for key in doubtful}
 
@@ -48,7 +48,7 @@ class WrittenRules:
 
 
 def _with_old_values(rules: NamedRules, places: Int64s, old: NamedRules) -> NamedRules:
-    """Of a trend, only the direction decides a rewrite here, and that has not changed."""
+    """The rules as subscribers hold them, where `min_change` has kept those at `places` from a rewrite."""
     integers = rules.integers.copy()
     integers[:, places] = old.integers
     return replace(rules, integers=integers)
@@ -69,6 +69,7 @@ def positions_among(old: NamedRules, new: NamedRules) -> Int64s:
 
 
 def _has_moved(before: NamedRules, now: NamedRules, min_change: float) -> Flags:
+    """Which of these rules must be written again."""
     if before.since_us is None:
         return np.ones(len(now), np.bool_)
     moved: Flags = (before.integers != now.integers).any(axis=0)
@@ -79,6 +80,7 @@ def _has_moved(before: NamedRules, now: NamedRules, min_change: float) -> Flags:
             far = np.abs(current - then) >= min_change * np.abs(then) * (1 - 1e-12)
         moved &= (far & (current != then)).any(axis=0)
     if before.trends is not None and now.trends is not None:
+        # With `min_change`, only the direction counts, which is the last row.
         moved |= (before.trends != now.trends)[-1 if min_change else 0 :].any(axis=0)
     elif before.trends is not now.trends:
         moved[:] = True

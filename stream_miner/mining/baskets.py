@@ -110,11 +110,6 @@ def starts_of(lengths: NDArray[Any]) -> Int64s:
     return starts
 
 
-def padded(rows: Flags, size: int) -> Flags:
-    """These flags, and false for the rows that were added since."""
-    return rows if len(rows) == size else np.concatenate([rows, np.zeros(size - len(rows), np.bool_)])
-
-
 def name_items(values: Iterable[Any]) -> list[str]:
     """`item_name` of each in one spelling, quickly for the usual kinds."""
     values = values.tolist() if isinstance(values, np.ndarray) else list(values)

@@ -10,16 +10,19 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from stream_miner.engine.counted import CountedBaskets
+from stream_miner.counting.counted_log import CountedLog
+from stream_miner.engine.local_counter import LocalCounter
 from stream_miner.engine.result import Result
-from stream_miner.engine.window_miner import window_of_batch
+from stream_miner.engine.segment_miner import Request, SegmentMiner
 from stream_miner.errors import InputError
 from stream_miner.mining.baskets import Baskets, Flags
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.recommend.recommender import Recommender
 from stream_miner.rules.constraints import Constraints
 from stream_miner.settings import Settings, least_fraction
+from stream_miner.settings.core import CountingSettings, RuleSettings
 from stream_miner.windows.batch import Batch
+from stream_miner.windows.extent import Extent
 
 GUESSES = 5
 MOST_CARTS = 5_000
@@ -58,9 +61,10 @@ class Backtest:
         seed: int = 0,
         segment: str | None = None,
     ) -> None:
-        self._settings, self._catalogue = msgspec.structs.replace(settings, trend=None), catalogue
-        self._constraints = Constraints(settings, catalogue)
-        baskets = _as_mined(batch, self._settings, catalogue, segment)
+        settings, self._catalogue = msgspec.structs.replace(settings, trend=None), catalogue
+        self._settings, self._counting = RuleSettings.of(settings), CountingSettings.of(settings)
+        self._constraints = Constraints(self._settings, catalogue)
+        baskets = _as_mined(batch, self._counting, catalogue, segment)
         self.baskets = len(baskets) * 4 // 5
         self._past = baskets.take(np.arange(self.baskets))
         later = baskets.take(np.arange(self.baskets, len(baskets)))
@@ -75,10 +79,8 @@ class Backtest:
 
     def _mine(self, count: int, min_confidence: float) -> Result:
         thresholds = {"min_support": 0.0, "min_count": count, "min_confidence": min_confidence}
-        counted = CountedBaskets(msgspec.structs.replace(self._settings, **thresholds), self._constraints, {})
-        counted.log.append(self._past)
-        counted.move_to(np.ones(self.baskets, np.bool_), None)
-        return counted.mine_within_budget()
+        miner = SegmentMiner(msgspec.structs.replace(self._settings, **thresholds), self._constraints)
+        return miner.mine(CountedLog.of_all(self._past, self._counting).counter, Request(), {})
 
     def _hits(self, result: Result) -> Flags:
         recommender = Recommender(result.snapshot(), self._catalogue)
@@ -136,12 +138,15 @@ def pick(trials: Sequence[Trial]) -> Trial | None:
     return min(close, key=lambda trial: (trial.rules, not trial.current))
 
 
-def _as_mined(batch: Batch, settings: Settings, catalogue: Catalogue, segment: str | None) -> Baskets:
+def _as_mined(batch: Batch, settings: CountingSettings, catalogue: Catalogue, segment: str | None) -> Baskets:
     """One basket for each order, with the items that the settings add and leave out."""
-    miner = window_of_batch(batch, settings, catalogue)
-    if (counted := miner.baskets.of_segment(segment)) is None:
+    counter = LocalCounter(settings, catalogue)
+    counter.add(batch)
+    counter.move_to(Extent(), None)
+    baskets = counter.baskets_of(segment)
+    if segment is not None and not len(baskets):
         raise InputError(f"there is no basket of segment {segment!r}")
-    return counted.log.take(np.flatnonzero(counted.counts.inside))
+    return baskets
 
 
 def _cases(later: Baskets, constraints: Constraints, chance: random.Random) -> Iterator[Case]:

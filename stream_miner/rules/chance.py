@@ -39,11 +39,16 @@ def log_tests(items: int, length: int, max_length: int | None, max_consequent: i
 
 @kernel
 def _log_choose(whole: int, part: int) -> float:
+    """The log of the binomial coefficient."""
     return math.lgamma(whole + 1.0) - math.lgamma(part + 1.0) - math.lgamma(whole - part + 1.0)
 
 
 @kernel
 def _upper_tails(integers: Int64s, logs: Floats) -> None:
+    """For each rule whose count is above chance, sum the hypergeometric tail from that count up.
+
+    Of n baskets, a hold the antecedent and c the consequent. Each term follows from the one before it.
+    """
     for rule in range(len(logs)):
         n, both, a, c = integers[0, rule], integers[1, rule], integers[2, rule], integers[3, rule]
         if both * n > a * c:

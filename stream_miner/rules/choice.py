@@ -10,10 +10,10 @@ from stream_miner.mining.baskets import Flags, Int64s
 from stream_miner.rules.chance import log_chance_of_as_many, log_tests
 from stream_miner.rules.measures import Floats, measure
 from stream_miner.rules.rule_sets import MinedRules
-from stream_miner.settings import Settings
+from stream_miner.settings.core import RuleSettings
 
 
-def choose(rules: MinedRules, levels: Sequence[Level], items: int, settings: Settings) -> MinedRules:
+def choose(rules: MinedRules, levels: Sequence[Level], items: int, settings: RuleSettings) -> MinedRules:
     """`items` is the number of distinct items in the window."""
     if settings.significance and not settings.substitutes:
         rules = rules.take(corrected_log_chances(rules, items, settings) <= math.log(settings.significance))
@@ -24,7 +24,7 @@ def choose(rules: MinedRules, levels: Sequence[Level], items: int, settings: Set
     return rules
 
 
-def corrected_log_chances(rules: MinedRules, items: int, settings: Settings) -> Floats:
+def corrected_log_chances(rules: MinedRules, items: int, settings: RuleSettings) -> Floats:
     lengths = rules.itemsets.lengths_of(rules.antecedents) + rules.itemsets.lengths_of(rules.consequents)
     limits = settings.max_length, settings.max_consequent
     tests = np.array([log_tests(items, length, *limits) for length in range(2, lengths.max(initial=2) + 1)])
@@ -35,8 +35,9 @@ def corrected_log_chances(rules: MinedRules, items: int, settings: Settings) -> 
 def _redundant(rules: MinedRules, levels: Sequence[Level]) -> Flags:
     """Whether another of these rules has the same consequent, part of the antecedent, and as much confidence.
 
-    A node is an antecedent with a consequent, be it a rule or not. Each takes the best confidence of the
-    nodes that are one item shorter, so no rule looks at all its subsets.
+    For "a, b -> c" that is the better of "a -> c" and "b -> c". A node is such a pair of sides, whether or
+    not it is a rule. Each node takes the best confidence of those whose left side is one item shorter, so no
+    rule has to visit all of its subsets.
     """
     redundant, confidence = np.zeros(len(rules), np.bool_), measure("confidence", rules.integers)
     lengths, starts = rules.itemsets.lengths_of(rules.antecedents), rules.itemsets.starts
@@ -60,7 +61,7 @@ def _redundant(rules: MinedRules, levels: Sequence[Level]) -> Flags:
 
 
 def _best(rules: MinedRules, top: int) -> MinedRules:
-    """Only the rules that tie with the last one need their names."""
+    """The best `top` rules. Ties go by name, so only the rules that tie for the last place are named."""
     weakness = rules.order.weakness(rules.integers)
     last = np.partition(weakness, top - 1)[top - 1]
     better, tied = np.flatnonzero(weakness < last), np.flatnonzero(weakness == last)

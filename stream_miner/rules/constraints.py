@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.counting.basket_log import BasketLog
+from stream_miner.counting.counter import Counter
 from stream_miner.mining.baskets import Flags, Int32s, Int64s
 from stream_miner.mining.catalogue import Catalogue
-from stream_miner.settings import Bound, Settings
+from stream_miner.settings.core import RuleSettings
+from stream_miner.settings.values import Bound
 
 _MILLIONTHS = 10**6
-# An item's traits: these flags, its number as a category, its numbers for the sums, and then its ancestors.
+# An item's traits are a list of integers: whether each side allows it, whether each side requires it, its
+# own number as a category, its value for each sum in millionths, and the numbers of its categories.
 _ALLOWED, _REQUIRED, _CATEGORY, _FIRST_NUMBER = (0, 1), (2, 3), 4, 5
 _LEFT, _RIGHT = 0, 1
 _NO_CATEGORY, _NO_ANCESTOR = -1, -2
@@ -28,14 +30,14 @@ def matcher(patterns: Sequence[str]) -> Callable[[str], object]:
 class _Sum(NamedTuple):
     side: int
     bound: Bound
-    # Adding an item can only break it.
+    # Whether a side that breaks this bound still breaks it with any item added.
     prunes: bool
 
 
 class Constraints:
     """What the settings and the catalogue say of items, by name."""
 
-    def __init__(self, settings: Settings, catalogue: Catalogue) -> None:
+    def __init__(self, settings: RuleSettings, catalogue: Catalogue) -> None:
         self.catalogue, self.dimensions = catalogue, settings.dimension_prefixes
         self.derived = (*(f"{level}=" for level in catalogue.levels), *self.dimensions)
         allows = settings.antecedent_allows, settings.consequent_allows
@@ -67,13 +69,14 @@ class Constraints:
 
 
 class Sides(NamedTuple):
-    """For the itemsets of one level."""
+    """A flag for each itemset of one level."""
 
+    # It may be a rule's left side, or its right side.
     left: Flags
     right: Flags
-    # May be part of a right side.
+    # It may be part of a right side.
     right_so_far: Flags
-    # Holds an item that each side requires.
+    # It holds an item that each side requires, so it may be the union of a rule's sides.
     promising: Flags
 
 
@@ -121,24 +124,27 @@ class Traits:
                 yield each.bound.compare(self._total(trait, rows), round(each.bound.limit * _MILLIONTHS))
 
     def _total(self, trait: int, rows: Int32s | Int64s) -> Int64s:
-        # Column by column: numpy is slow along a short axis.
+        # This goes column by column, because numpy is slow along a short axis.
         return sum((self.table[trait].take(column) for column in rows.T), np.zeros(len(rows), np.int64))
 
 
 class TraitCache:
-    """Looks each item of a log up once, when it first becomes frequent."""
+    """Looks each item up once, when it first becomes frequent, until the items are numbered afresh."""
 
-    def __init__(self, constraints: Constraints, log: BasketLog) -> None:
-        self._constraints, self._log, self._numbering = constraints, log, -1
+    def __init__(self, constraints: Constraints) -> None:
+        self._constraints = constraints
+        self._names: Sequence[str] | None = None
         self._known: Flags = np.empty(0, np.bool_)
 
-    def of(self, frequent: Flags) -> Traits | None:
-        constraints = self._constraints
+    def of(self, counter: Counter, min_count: int) -> Traits | None:
+        """The traits of the items that reach this count, or None if nothing constrains items."""
+        constraints, names = self._constraints, counter.names
         if not constraints.on_sides and not constraints.most_ancestors:
             return None
-        if self._numbering != self._log.numbering or len(frequent) > len(self._known):
-            self._numbering, self._known = self._log.numbering, np.zeros(2 * len(frequent), np.bool_)
+        frequent = counter.item_counts >= min_count
+        if names is not self._names or len(frequent) > len(self._known):
+            self._names, self._known = names, np.zeros(2 * len(frequent), np.bool_)
             self._table = np.zeros((constraints.width, len(self._known)), np.int64)
         for item in np.flatnonzero(frequent > self._known[: len(frequent)]).tolist():
-            self._table[:, item], self._known[item] = constraints.traits_of(self._log.names[item]), True
+            self._table[:, item], self._known[item] = constraints.traits_of(names[item]), True
         return Traits(constraints, self._table)

@@ -1,4 +1,8 @@
-"""Rules from frequent itemsets. Consequents grow an item at a time, and stop where confidence fails."""
+"""Finds the rules of frequent itemsets, by moving one item after another from the left side to the right.
+
+From {a, b, c} it first tries "b, c -> a". Only if that is confident enough does it try "c -> a, b", because
+a smaller left side can only lower the confidence.
+"""
 
 from collections.abc import Sequence
 from copy import copy
@@ -15,14 +19,16 @@ from stream_miner.jit import kernel
 from stream_miner.mining.baskets import Flags, Int32s, Int64s, UInt64s
 from stream_miner.rules.constraints import Sides, Traits
 from stream_miner.rules.measures import within
-from stream_miner.settings import Bound, Settings, least_fraction
+from stream_miner.settings.core import RuleSettings
+from stream_miner.settings.values import Bound, least_fraction
 
-# A rule's columns: three rows, each in its own level, and the first position that may still move right.
+# A rule is four numbers: the rows of its union and its sides, each in its own level, and the position in the
+# union of the first item that may still move to the right.
 _UNION, _ANTECEDENT, _CONSEQUENT, _NEXT = range(4)
 _MOST_BASKETS = 2**31 - 1
 
 
-def bounds_on_measures(settings: Settings) -> list[Bound]:
+def bounds_on_measures(settings: RuleSettings) -> list[Bound]:
     least = {"lift": settings.min_lift, "interest": settings.min_interest}
     named = [Bound(name, ">=", Fraction(repr(limit))) for name, limit in least.items() if limit is not None]
     return [*named, *settings.where]
@@ -42,21 +48,45 @@ class _Part(NamedTuple):
         return _Part(self.length, self.columns.compress(kept, axis=1), self.counts[kept], weighed)
 
 
+class _Confidence(NamedTuple):
+    """A rule is confident if `count * denominator - antecedent_count * numerator` reaches `margin`."""
+
+    numerator: int
+    denominator: int
+    margin: int
+
+
+class _Links(NamedTuple):
+    """What it takes to move an item from a rule's left side to its right."""
+
+    # The itemsets whose rules these are, and their counts.
+    unions: Int32s
+    counts: Int32s
+    # The subsets of the left sides as they are now, and the counts of those subsets.
+    antecedent_subsets: Int32s
+    shorter_counts: Int32s
+    # Of the level of the right sides as they will be.
+    starts: Int64s
+    popular: UInt64s
+    last: Int32s
+
+
 class RuleFinder:
     """Collects the rules of one level after another, so that a count with too many is given up early."""
 
     def __init__(
-        self, settings: Settings, baskets: int, min_count: int, traits: Traits | None, budget: Budget
+        self, settings: RuleSettings, baskets: int, min_count: int, traits: Traits | None, budget: Budget
     ) -> None:
         self._baskets, self._min_count, self._budget = baskets, min_count, budget
         self._max_consequent, self._bounds = settings.max_consequent, bounds_on_measures(settings)
         self._traits = traits if traits and traits.constraints.on_sides else None
         self._sides: list[Sides] = []
-        # No confidence lies between the threshold and its nearest fraction with so small a denominator,
-        # and that one cannot overflow. If it is the lower of the two, a rule must be strictly above it.
+        # The threshold may have a denominator so large that the test would overflow. So take the nearest
+        # fraction whose denominator could be a number of baskets. No rule's confidence lies between the two.
+        # If that fraction is below the threshold, a rule must be strictly above it.
         threshold = least_fraction(settings.min_confidence)
         nearest = threshold.limit_denominator(_MOST_BASKETS)
-        self._confidence = nearest.numerator, nearest.denominator, int(nearest < threshold)
+        self._confidence = _Confidence(nearest.numerator, nearest.denominator, int(nearest < threshold))
         self._found: list[_Part] = []
 
     def continued(self, budget: Budget) -> RuleFinder:
@@ -86,7 +116,7 @@ class RuleFinder:
         top = levels[-1]
         if top.length == 1 and not self._traits:
             return
-        numbered_from = np.cumsum([0, 0, *(level.size for level in levels)])
+        numbered_from = np.array([0, 0, *(level.size for level in levels)]).cumsum()
         wanted = top.counts >= self._min_count
         if self._traits:
             self._sides.append(self._traits.sides(top.rows))
@@ -122,8 +152,10 @@ class RuleFinder:
         room = max(budget.candidates, budget.rules) if constrained else budget.rules + budget.spare_rules
         room -= sum(len(part.weighed) for part in self._found)
         grown = np.empty((min(room, len(rules) * longer_left.length) + top.length, 4), np.int32)
-        sides = longer_left.subsets, left.counts, right.starts, right.popular, right.last
-        size = _grow(rules, top.rows, top.counts, *sides, *self._confidence, room, grown)
+        links = _Links(
+            top.rows, top.counts, longer_left.subsets, left.counts, right.starts, right.popular, right.last
+        )
+        size = _grow(rules, links, self._confidence, room, grown)
         if size > room:
             raise OverBudgetError("max_candidates" if constrained else "max_rules")
         return grown[:size]
@@ -166,41 +198,25 @@ class RuleFinder:
 
 
 @kernel
-def _grow(
-    rules: Int32s,
-    unions: Int32s,
-    counts: Int32s,
-    antecedent_subsets: Int32s,
-    shorter_counts: Int32s,
-    starts: Int64s,
-    popular: UInt64s,
-    last: Int32s,
-    numerator: int,
-    denominator: int,
-    margin: int,
-    limit: int,
-    grown: Int32s,
-) -> int:
-    """Move one more item from left to right. Items move in order of position, so each rule arises once."""
+def _grow(rules: Int32s, links: _Links, confidence: _Confidence, limit: int, grown: Int32s) -> int:
+    """Move one more item of each rule to the right, and keep the confident ones. Gives how many those are.
+
+    Items move in the order of their positions, so each rule arises once.
+    """
+    unions, counts, antecedent_subsets, shorter_counts, starts, popular, last = links
+    numerator, denominator, margin = confidence
     length = unions.shape[1]
     moved, size = length - antecedent_subsets.shape[1], 0
     for rule in range(len(rules)):
         union = rules[rule, _UNION]
         for position in range(rules[rule, _NEXT], length):
             antecedent = antecedent_subsets[rules[rule, _ANTECEDENT], position - moved]
-            if (
-                np.int64(counts[union]) * denominator - np.int64(shorter_counts[antecedent]) * numerator
-                >= margin
-            ):
-                item = unions[union, position]
-                grown[size, _UNION], grown[size, _ANTECEDENT], grown[size, _NEXT] = (
-                    union,
-                    antecedent,
-                    position + 1,
-                )
-                grown[size, _CONSEQUENT] = find_extension(
-                    starts, popular, last, rules[rule, _CONSEQUENT], item
-                )
+            count, antecedent_count = np.int64(counts[union]), np.int64(shorter_counts[antecedent])
+            if count * denominator - antecedent_count * numerator >= margin:
+                item, consequent = unions[union, position], rules[rule, _CONSEQUENT]
+                grown[size, _UNION], grown[size, _ANTECEDENT] = union, antecedent
+                grown[size, _NEXT] = position + 1
+                grown[size, _CONSEQUENT] = find_extension(starts, popular, last, consequent, item)
                 size += 1
         if size > limit:
             break

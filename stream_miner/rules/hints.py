@@ -4,20 +4,21 @@ import math
 from collections.abc import Callable, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from stream_miner.apriori.budget import Budget
-from stream_miner.counting.basket_log import most_first
-from stream_miner.counting.carried import WindowCounts
-from stream_miner.counting.levels import Level, OverBudgetError
+from stream_miner.counting.counter import Counter
+from stream_miner.counting.levels import Level, OverBudgetError, most_first
 from stream_miner.mining.baskets import Int64s
 from stream_miner.rules.choice import corrected_log_chances
 from stream_miner.rules.finder import bounds_on_measures
 from stream_miner.rules.measures import measure, within
+from stream_miner.rules.mined import Mined
 from stream_miner.rules.rule_sets import MinedRules
-from stream_miner.settings import Settings
+from stream_miner.settings.core import RuleSettings
 
 # The best pair is sought among this many of the most frequent items.
 _ITEMS_SEARCHED = 500
@@ -25,18 +26,38 @@ _ITEMS_SEARCHED = 500
 _ORDINARY_ITEMS = 20
 
 
-def bulk_orders(
-    settings: Settings, min_pair_count: int, pair_rules: int, baskets_by_size: Callable[[], Int64s]
+class Evidence(NamedTuple):
+    """The parts of a hint that take a Counter. They are gathered at once, because the window will move on."""
+
+    # Advice if bulk orders have raised the count of pairs.
+    bulk_orders: str | None
+    # Advice if no pair is frequent.
+    lower_count: str | None
+
+
+def gather_evidence(counter: Counter, mined: Mined, settings: RuleSettings) -> Evidence:
+    least, (pair_count, count), levels = settings.count_for(counter.baskets), mined.min_counts, mined.levels
+    bulk_orders = lower_count = None
+    if mined.finder and pair_count > least:
+        bulk_orders = _bulk_orders(counter, settings, pair_count, mined.finder.count_rules(length=2))
+    has_pairs = len(levels) > 1 and levels[1].size
+    if count == least and not (has_pairs or settings.substitutes or settings.max_length == 1):
+        lower_count = _lower_count(counter, settings, count)
+    return Evidence(bulk_orders, lower_count)
+
+
+def _bulk_orders(
+    counter: Counter, settings: RuleSettings, min_pair_count: int, pair_rules: int
 ) -> str | None:
     """Advice for a window whose pairs did not fit at the next lower count, if large baskets explain that.
 
     Equal orders add all their rules at one count, so the count above it leaves much of the budget unused.
     """
-    share = Budget.of(settings).for_pairs.rules
+    share = Budget(settings.max_candidates, settings.max_rules).for_pairs.rules
     unused = share - pair_rules
     if settings.substitutes or 10 * unused < share:
         return None
-    at_least = np.cumsum(baskets_by_size()[::-1])[::-1]
+    at_least = np.cumsum(counter.baskets_by_size()[::-1])[::-1]
     size = int(np.count_nonzero(at_least >= min_pair_count - 1)) - 1
     if size <= _ORDINARY_ITEMS or size * (size - 1) <= unused:
         return None
@@ -47,24 +68,31 @@ def bulk_orders(
 
 
 def why_no_rules(
-    settings: Settings,
+    settings: RuleSettings,
+    baskets: int,
     min_count: int,
     item_counts: Int64s,
     levels: Sequence[Level],
-    counts: WindowCounts | None,
-    rules_under: Callable[[Settings], MinedRules],
+    evidence: Evidence | None,
+    rules_under: Callable[[RuleSettings], MinedRules],
 ) -> str:
-    """`counts` is None once the window has moved on."""
+    """`rules_under` gives the rules that the same itemsets would have under other settings."""
     if np.count_nonzero(item_counts) < 2:
         return "a rule needs two items, and these baskets have fewer"
     if settings.max_length == 1:
         return "a rule needs two items: raise max_length"
     if settings.substitutes:
         return "no two frequent items avoid each other beyond chance: lower min_support or min_count"
-    if counts and min_count > settings.count_for(counts.baskets):
+    if min_count > settings.count_for(baskets):
         return "every count that gives a rule is over the budget: raise max_rules or max_candidates"
     if len(levels) < 2 or not levels[1].size:
-        return _count_too_high(settings, min_count, item_counts, counts)
+        best_item = int(item_counts.max())
+        why = (
+            f"no item is in more than {best_item:,} basket(s), and a rule needs {min_count:,}"
+            if best_item < min_count
+            else f"no two items that a rule may hold are in {min_count:,} baskets together"
+        )
+        return f"{why}: {evidence.lower_count if evidence else 'lower min_support or min_count'}"
     best = max(
         float((level.counts[:, None] / below.counts[level.subsets]).max(initial=0))
         for below, level in pairwise(levels)
@@ -78,33 +106,21 @@ def why_no_rules(
     return _filtered_out(rules, int(np.count_nonzero(item_counts)), settings)
 
 
-def _count_too_high(
-    settings: Settings, min_count: int, item_counts: Int64s, counts: WindowCounts | None
-) -> str:
-    best_item = int(item_counts.max())
-    why = (
-        f"the best count of any item is {best_item:,}, below {min_count:,}"
-        if best_item < min_count
-        else f"no two items that a rule may hold reach count {min_count:,} together"
-    )
-    if counts is None:
-        return f"{why}: lower min_support or min_count"
-    wanted = np.zeros(len(item_counts), np.bool_)
-    wanted[most_first(item_counts)[:_ITEMS_SEARCHED]] = True
-    any_pair, best_pair = False, 0
-    for pairs in counts.seen_pairs(wanted & (item_counts > 0)):
-        rarer = np.minimum(item_counts[pairs.prefix_of_each()[:, 0]], item_counts[pairs.last])
-        confident = (pairs.counts / rarer >= settings.min_confidence) & (pairs.counts < min_count)
-        any_pair |= pairs.size > 0
-        best_pair = int(pairs.counts[confident].max(initial=best_pair))
-    if best_pair:
-        return f"{why}: min_count {best_pair}, with no min_support, gives a confident pair"
-    if any_pair:
-        return f"{why}: lower min_count, and min_confidence too"
-    return f"{why}, and no basket holds two of the most frequent items"
+def _lower_count(counter: Counter, settings: RuleSettings, min_count: int) -> str:
+    """Advice that names the highest count at which some pair of frequent items would be a rule."""
+    item_counts = counter.item_counts
+    searched = np.sort(most_first(item_counts)[: min(_ITEMS_SEARCHED, int(np.count_nonzero(item_counts)))])
+    items, others = (searched[places].astype(np.int32) for places in np.tril_indices(len(searched), -1))
+    counts = counter.count_pairs(items, others)
+    confidence = counts / np.minimum(item_counts[items], item_counts[others])
+    if best := counts[(confidence >= settings.min_confidence) & (counts < min_count)].max(initial=0):
+        return f"min_count {best}, with no min_support, gives a confident pair"
+    if counts.any():
+        return "lower min_count, and min_confidence too"
+    return "no basket holds two of the most frequent items"
 
 
-def _filtered_out(rules: MinedRules, items: int, settings: Settings) -> str:
+def _filtered_out(rules: MinedRules, items: int, settings: RuleSettings) -> str:
     if not len(rules):
         return "no rule meets the constraints on its sides: loosen them, or lower min_support or min_count"
     for bound in bounds_on_measures(settings):

@@ -34,7 +34,7 @@ class Counted(NamedTuple):
 
 @dataclass(frozen=True)
 class Itemsets:
-    """Itemsets, numbered through `by_length` from the first row of the shortest."""
+    """Itemsets of any length. Each has a number: with 3 items and 2 pairs, the pairs are numbers 3 and 4."""
 
     baskets: int
     names: Sequence[str]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.mining.baskets import Flags, Int64s
-from stream_miner.settings import Bound
+from stream_miner.settings.values import Bound
 
 Floats = NDArray[np.float64]
 

@@ -71,17 +71,21 @@ class Order(NamedTuple):
 
 @dataclass(frozen=True)
 class NamedRules:
-    """One segment's rules on their own. `antecedents` and `consequents` are positions in `sides`."""
+    """One segment's rules with their items spelled out, so that they can be kept without their itemsets.
+
+    With the sides ("gin",) and ("tonic",), the antecedents 0, 1 and the consequents 1, 0 stand for the rules
+    gin -> tonic and tonic -> gin.
+    """
 
     sides: Sequence[Items]
     antecedents: Int64s
     consequents: Int64s
-    # A column a rule: baskets, count, antecedent count, consequent count.
+    # A column for each rule: baskets, count, antecedent count, consequent count.
     integers: Int64s
     segment: str | None = None
     order: Order = field(default_factory=Order)
     names: Mapping[str, str] = field(default_factory=dict)
-    # A column a rule: the latest span's baskets, the rule's count in them, and its direction's number.
+    # A column for each rule: the latest span's baskets, its count in them, and its direction's number.
     trends: Int64s | None = None
     since_us: Int64s | None = None
 
@@ -230,7 +234,7 @@ class MinedRules:
     itemsets: Itemsets
     antecedents: Int64s
     consequents: Int64s
-    # Substitutes are no frequent itemsets, so they have their counts here.
+    # A pair of substitutes is not a frequent itemset, so it has its count here in place of a number.
     unions: Int64s
     order: Order
     are_substitutes: bool = False

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from stream_miner.errors import InputError
 from stream_miner.settings.inputs import NAME, InputSettings
-from stream_miner.settings.values import Bound, Count, Span, about, least_fraction
+from stream_miner.settings.values import Bound, Count, Span, about
 from stream_miner.times import DAY_US, SECOND_US
 
 Measure = Literal[
@@ -114,21 +114,12 @@ class Settings(InputSettings, frozen=True, kw_only=True):
         ranges = (each.rpartition("=")[0].strip() for each in self.range_field)
         return tuple(f"{field}=" for field in (*self.dimension_field, *ranges, *self.time_dimension))
 
-    @property
-    def longest_itemset(self) -> int | None:
-        return 2 if self.substitutes else self.max_length
-
     def as_given(self, *names: str) -> dict[str, object]:
         """Those of these settings that are set, in a form that `load` takes."""
         values = {name: value for name in names if (value := getattr(self, name)) not in (None, ())}
         return {
             name: [*map(str, each)] if type(each) is tuple else str(each) for name, each in values.items()
         }
-
-    def count_for(self, baskets: int) -> int:
-        """The least count that both thresholds allow among this many baskets."""
-        support = least_fraction(self.min_support)
-        return max(self.min_count, -(-support.numerator * baskets // support.denominator))
 
 
 def complete(given: dict[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,8 @@ from stream_miner.store.values import pack, pack_counts, pack_segment, unpack, u
 
 _PIECE_BYTES = 4_000_000
 
-# Kafka's fence does not guard Redis, so the version does. Trimming follows, so a full Redis must allow it.
+# Kafka fences an old miner out of the topics but not out of Redis, so the script refuses an older version.
+# It runs even when Redis is full, because old batches can be trimmed only after it.
 _SWITCH = """#!lua flags=allow-oom
 if tonumber(redis.call('HGET', KEYS[1], 'version') or '0') >= tonumber(ARGV[1]) then return 0 end
 redis.call('UNLINK', KEYS[1])
@@ -58,7 +59,7 @@ class Current:
         counts: Checkpoint,
     ) -> None:
         """Does nothing unless the version is higher than the stored one."""
-        # Most segments are as they were.
+        # Most segments have not changed, so their packed bytes are used again.
         self._packed = {
             segment: last
             if (last := self._packed.get(segment)) and last[0] is part

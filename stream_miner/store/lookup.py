@@ -11,41 +11,37 @@ from stream_miner.mining.baskets import Baskets, starts_of
 from stream_miner.rules.records import Summary
 from stream_miner.store.store import Store
 from stream_miner.windows.batch import Batch
+from stream_miner.windows.extent import Extent
 
 if TYPE_CHECKING:
-    from stream_miner.engine.window_miner import WindowMiner
+    from stream_miner.engine.window_counter import WindowCounter
 
 
 def read_window(
-    store: Store, summary: Summary, miner: WindowMiner, only: Collection[str] | None = None
+    store: Store, summary: Summary, counter: WindowCounter, only: Collection[str] | None = None
 ) -> Summary:
-    """Move the miner to this window or a later one, and say which. `only` these items take little memory."""
+    """Move the counter to this window or a later one, and say which. With `only`, keep no other items."""
     cursors: dict[int, int] = {}
-    if miner.baskets.limits_basket_size:
-        # A basket's size shows only with all its items.
-        only = None
     # The window may move on meanwhile. Each round reads only what is new, until one fits between two updates.
     for _ in range(100):
         for partition in summary.partition_offsets:
             for batch, _ in store.batches(partition).since(cursors.get(partition, 0)):
                 batch = batch.between(cursors.get(partition, 0), batch.next_offset)
-                miner.add(batch if only is None else _with_only(batch, only))
+                counter.add(batch if only is None else _with_only(batch, only))
                 cursors[partition] = batch.next_offset
         read_for, summary = summary, store.current.summary() or summary
         if summary.version == read_for.version:
             break
-    held = miner.held
-    # A window by count spans only its baskets, and what cancels or replaces an order can lie outside.
-    by_count = read_for.closed_until is None
-    start_us, end_us = (
-        (read_for.held_from_us, read_for.future_from_us) if by_count else (read_for.start_us, read_for.end_us)
-    )
-    eligible = held.below(read_for.partition_offsets) & (held.times_us >= start_us) & (held.times_us < end_us)
+    if read_for.closed_until is None:
+        # A window by count spans only its baskets, and what cancels or replaces an order can lie outside.
+        eligible = Extent.between(read_for.held_from_us, read_for.future_from_us)
+    else:
+        eligible = Extent.between(read_for.start_us, read_for.end_us)
     baskets = read_for.baskets + read_for.too_large
-    rows = held.last(baskets, held.winners(eligible))
-    if held.baskets_in(rows) != baskets:
+    window = counter.events.last(baskets, eligible.below(read_for.partition_offsets))
+    if counter.events.baskets_in(window) != baskets:
         raise UnavailableError("the miner is catching up, and Redis lacks part of the last window; try again")
-    miner.move_to(rows)
+    counter.move_to(window, None)
     return read_for
 
 

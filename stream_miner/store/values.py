@@ -17,7 +17,7 @@ from stream_miner.store.connection import FOREIGN_KEYS
 from stream_miner.windows.batch import Batch
 from stream_miner.windows.details import ARRAYS, Details
 
-# Rises only when an older release would misread a value. A new optional key leaves it as it is.
+# Raise this only when an older release would misread a value. A new optional key does not need that.
 FORMAT = 1
 
 

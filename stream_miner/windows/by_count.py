@@ -9,37 +9,51 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stream_miner.mining.baskets import Flags, Int64s, starts_of
-from stream_miner.settings import Settings
+from stream_miner.mining.baskets import Int64s
+from stream_miner.settings.core import WindowSettings
 from stream_miner.times import END_OF_TIME
 from stream_miner.windows.batch import Batch
 from stream_miner.windows.clock import Clock
-from stream_miner.windows.held import OFFSET_BITS, OFFSET_MASK, HeldEvents
+from stream_miner.windows.extent import Extent, Position
+from stream_miner.windows.held import OFFSET_BITS, OFFSET_MASK, HeldEvents, places_of
 from stream_miner.windows.schedule import Schedule, Window
 
 
+def last_baskets(held: HeldEvents, eligible: Extent, settings: WindowSettings) -> tuple[Extent, Position]:
+    """The window by count among these events, and the floor for the next window."""
+    reached = held.last(_reach(settings), eligible)
+    window = reached if _reach(settings) == settings.window.size else held.last(settings.window.size, reached)
+    return window, max(eligible.floor, reached.first)
+
+
+def _reach(settings: WindowSettings) -> int:
+    """How many baskets are held. A cancellation, or a version with an old time, brings an older one back."""
+    return settings.window.size * (2 if settings.can_cancel or settings.version_field else 1)
+
+
 class CountSchedule(Schedule):
-    def __init__(self, settings: Settings, held: HeldEvents, clock: Clock) -> None:
+    def __init__(self, settings: WindowSettings, held: HeldEvents, clock: Clock) -> None:
         super().__init__(settings, held, clock)
-        # The rows not yet let in, in their order of turn, and the time at which each may be.
+        # The places of the events that are not yet let in, in their turn, and the time of each one's turn.
         self._waiting: Int64s = np.empty(0, np.int64)
         self._turns_us: Int64s = np.empty(0, np.int64)
         self._let_in_since_close = 0
+        # With `floor_us`, the position of the first event that a window can still have.
         self._floor_place = 0
-        # A cancellation, or a new version with an old time, brings an older basket back into the window.
-        self._reach = self._window * (2 if settings.can_cancel or settings.version_field else 1)
         self._has_filled = False
 
     def add(self, batch: Batch) -> None:
-        first = len(self._held) - len(batch) * self.wants(batch)
         super().add(batch)
-        rows = np.append(self._waiting, np.arange(first, len(self._held)))
-        turns_us = np.append(self._turns_us, self._held.times_us[first:])
-        # An event's turn comes no later than that of any behind it, so an outlier holds nobody up.
-        own = np.flatnonzero(self._held.places[rows] >> OFFSET_BITS == batch.partition)[::-1]
+        if not self.wants(batch):
+            return
+        places = np.append(self._waiting, places_of(batch))
+        turns_us = np.append(self._turns_us, batch.times_us)
+        # An event's turn comes no later than those of the events after it in its partition. Otherwise one
+        # event that is dated too late would keep them all waiting.
+        own = np.flatnonzero(places >> OFFSET_BITS == batch.partition)[::-1]
         turns_us[own] = np.minimum.accumulate(turns_us[own])
-        order = np.lexsort((self._held.places[rows], turns_us))
-        self._waiting, self._turns_us = rows[order], turns_us[order]
+        order = np.lexsort((places, turns_us))
+        self._waiting, self._turns_us = places[order], turns_us[order]
 
     def _ready(self, clock_us: int) -> int:
         return int(np.searchsorted(self._turns_us, clock_us, "right"))
@@ -47,30 +61,24 @@ class CountSchedule(Schedule):
     def _let_in(self, events: int, final: bool, future_from_us: int | None = None) -> Window | None:
         self._waiting, self._turns_us = self._waiting[events:], self._turns_us[events:]
         self._let_in_since_close = 0 if final else self._let_in_since_close + events
-        eligible = self.needed()
-        eligible[self._waiting] = False
-        held = self._held
         future_from_us = self._clock.future_from_us if future_from_us is None else future_from_us
-        if future_from_us < END_OF_TIME:
-            eligible &= held.times_us < future_from_us
-        reached = held.last(self._reach, held.winners(eligible))
-        rows = reached if self._reach == self._window else held.last(self._window, reached)
-        baskets = held.baskets_in(reached)
-        self._has_filled |= baskets >= self._window
-        # Older events were dropped for a window yet to be reached, unless they were lost in any case.
-        if not eligible.any() or (not self._has_filled and self.floor_us > self.lost_until_us):
+        extent, floor = last_baskets(
+            self._held, self.needed()._replace(end_us=future_from_us), self._settings
+        )
+        self._has_filled = self._has_filled or self._held.baskets_in(extent) >= self._window
+        # A window that has never filled is short of the events that were dropped below the floor. It is
+        # given all the same if those were lost in any case.
+        is_short = not self._has_filled and self.floor_us > self.lost_until_us
+        if is_short or not len(times_us := self._held.times_in(extent)):
             return None
-        if baskets == self._reach:
-            self.floor_us = int(held.times_us[reached].min())
-            self._floor_place = int(held.places[reached & (held.times_us == self.floor_us)].min())
-        times_us = held.times_us[rows if baskets else eligible]
-        return Window(rows, int(times_us.min()), int(times_us.max()) + 1, final, future_from_us)
+        self.floor_us, self._floor_place = floor
+        return Window(extent, int(times_us.min()), int(times_us.max()) + 1, final, future_from_us)
 
     def closed(self) -> Iterator[Window]:
         while self._ready(self._clock.now_us) >= (due := self._slide - self._let_in_since_close):
             window = self._let_in(due, final=True)
-            if window and self._last_closed.differs(window.rows):
-                self._last_closed.become(window.rows)
+            if window and self._last_closed.differs(window.extent):
+                self._last_closed.become(window.extent)
                 yield window
 
     def skip_to_newest(self) -> bool:
@@ -83,25 +91,16 @@ class CountSchedule(Schedule):
         return self._let_in(self._ready(self._clock.now_us), final=False)
 
     def offsets(self) -> dict[int, int]:
-        places = np.sort(self._held.places[self._waiting])
-        partitions, firsts = np.unique(places >> OFFSET_BITS, return_index=True)
-        offsets = places[firsts] & OFFSET_MASK
+        # A partition's events wait in the order of their offsets, so its first one has the lowest.
+        partitions, firsts = np.unique(self._waiting >> OFFSET_BITS, return_index=True)
+        offsets = self._waiting[firsts] & OFFSET_MASK
         return super().offsets() | dict(zip(partitions.tolist(), offsets.tolist(), strict=True))
 
-    def needed(self) -> Flags:
-        held = self._held
-        needed: Flags = (held.times_us > self.floor_us) | (held.times_us == self.floor_us) & (
-            held.places >= self._floor_place
-        )
-        needed[self._waiting] = True
-        return needed
-
-    def keep(self, rows: Flags) -> None:
-        super().keep(rows)
-        self._waiting = starts_of(rows)[self._waiting]
+    def needed(self) -> Extent:
+        return Extent(Position(self.floor_us, self._floor_place)).below(self.offsets())
 
     def start_after(self, start_us: int, closed_end_us: int, baskets: int) -> None:
-        if baskets >= self._reach:
+        if baskets >= _reach(self._settings):
             self.floor_us = start_us
 
     def start_from_floor(self, floor_us: int) -> None:
@@ -110,5 +109,5 @@ class CountSchedule(Schedule):
     def again(self, start_us: int, end_us: int, final: bool, future_from_us: int) -> Window | None:
         window = self._let_in(self._ready(END_OF_TIME), final=True, future_from_us=future_from_us)
         if window and final:
-            self._last_closed.become(window.rows)
+            self._last_closed.become(window.extent)
         return window and window._replace(final=final)

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 
-from stream_miner.settings import Settings
+from stream_miner.settings.core import WindowSettings
 from stream_miner.times import END_OF_TIME, NO_TIME
 from stream_miner.windows.clock import Clock
+from stream_miner.windows.extent import Extent
 from stream_miner.windows.held import HeldEvents
 from stream_miner.windows.schedule import Schedule, Window
 
 
 class TimeSchedule(Schedule):
-    def __init__(self, settings: Settings, held: HeldEvents, clock: Clock) -> None:
+    def __init__(self, settings: WindowSettings, held: HeldEvents, clock: Clock) -> None:
         super().__init__(settings, held, clock)
         self._grace_us = settings.grace.size
 
@@ -29,12 +30,13 @@ class TimeSchedule(Schedule):
         newest_end_us = self._newest_closed_end()
         while (end_us := self._next_end()) <= newest_end_us:
             start_us = end_us - self._window
-            rows = self._held.between(start_us, end_us)
-            if self._last_closed.differs(rows):
-                self._last_closed.become(rows)
+            extent = Extent.between(start_us, end_us)
+            if self._last_closed.differs(extent):
+                self._last_closed.become(extent)
                 self.floor_us, self.closed_end_us = start_us, end_us
-                yield Window(rows, start_us, end_us, final=True)
+                yield Window(extent, start_us, end_us, final=True)
             else:
+                # Nothing has changed, so jump to the window in which the next event enters or leaves.
                 enters_us = self._earliest_us(end_us, END_OF_TIME)
                 leaves_us = self._earliest_us(start_us, END_OF_TIME) + self._window
                 self.closed_end_us = min(
@@ -58,7 +60,7 @@ class TimeSchedule(Schedule):
             self.closed_end_us = self._next_end() - self._slide
         if end_us <= self.closed_end_us:
             return None
-        return Window(self._held.between(self.floor_us, end_us), self.floor_us, end_us, final=False)
+        return Window(Extent.between(self.floor_us, end_us), self.floor_us, end_us, final=False)
 
     def start_after(self, start_us: int, closed_end_us: int, baskets: int) -> None:
         # The window or the slide may have been changed since.
@@ -75,9 +77,9 @@ class TimeSchedule(Schedule):
     def again(self, start_us: int, end_us: int, final: bool, future_from_us: int) -> Window | None:
         if start_us < self.floor_us:
             return None
-        rows = self._held.between(start_us, end_us)
+        extent = Extent.between(start_us, end_us)
         if final and end_us - start_us == self._window:
-            self._last_closed.become(rows)
-            return Window(rows, start_us, end_us, final=True)
+            self._last_closed.become(extent)
+            return Window(extent, start_us, end_us, final=True)
         self._last_closed.forget()
-        return Window(rows, start_us, end_us, final=False)
+        return Window(extent, start_us, end_us, final=False)

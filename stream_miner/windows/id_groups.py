@@ -1,20 +1,24 @@
-"""Which rows share an id."""
+"""Which events share an id.
+
+For events with the ids A, B, A, none, B, `firsts` is 0, 1, 0, 3, 1, and `repeats` is 2.
+"""
 
 import numpy as np
 
-from stream_miner.counting.growing_array import GrowingArray
+from stream_miner.counting.growing_array import RowTable
 from stream_miner.jit import kernel
-from stream_miner.mining.baskets import Flags, Int32s, UInt64s
+from stream_miner.mining.baskets import Int32s, UInt64s
 from stream_miner.windows.batch import NO_ID
 
 NO_ROW = -1
 
 
 class IdGroups:
-    def __init__(self) -> None:
-        self._ids, self._firsts = GrowingArray(np.uint64), GrowingArray(np.int32)
-        # A hash table of rows, empty until some row has an id.
+    def __init__(self, events: RowTable) -> None:
+        self._ids, self._firsts = events.column(np.uint64), events.column(np.int32)
+        # A hash table of the first row of each id. It is empty until some row has an id.
         self._table = np.empty(0, np.int32)
+        self._grouped = 0
         self.repeats = 0
 
     @property
@@ -22,19 +26,17 @@ class IdGroups:
         """For each row, the first one with the same id."""
         return self._firsts.values
 
-    def add(self, ids: UInt64s) -> None:
-        first = len(self._ids)
-        self._ids.extend(len(ids), ids)
-        self._firsts.resize(len(self._ids))
-        self._group_from(first, any_ids=bool(len(self._table) or ids.any()))
+    def set_newest(self, ids: UInt64s) -> None:
+        """Give the ids of the events that have just been added."""
+        self._ids.values[len(self._ids) - len(ids) :] = ids
+        self._group_from(self._grouped, any_ids=bool(len(self._table) or ids.any()))
 
-    def keep(self, rows: Flags) -> None:
-        self._ids.keep(rows)
-        self._firsts.resize(len(self._ids))
+    def regroup(self) -> None:
+        """Call when events have been dropped."""
         self._group_from(0, any_ids=bool(len(self._table)))
 
     def _group_from(self, first: int, any_ids: bool) -> None:
-        size = len(self._ids)
+        size = self._grouped = len(self._ids)
         if any_ids and (first == 0 or 3 * size > 2 * len(self._table)):
             del self._table
             self._table = np.full(1 << (2 * size).bit_length(), NO_ROW, np.int32)
@@ -44,6 +46,7 @@ class IdGroups:
 
 @kernel
 def _group(ids: UInt64s, first: int, table: Int32s, firsts: Int32s) -> int:
+    """Fill in `firsts` from row `first` on. Gives how many of those rows repeat an id."""
     repeats, mask = 0, len(table) - 1
     for row in range(first, len(ids)):
         firsts[row] = row

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.mining.baskets import Flags
-from stream_miner.settings import Settings
+from stream_miner.settings.core import WindowSettings
 from stream_miner.times import END_OF_TIME, NO_TIME
 from stream_miner.windows.batch import Batch
 from stream_miner.windows.clock import Clock
-from stream_miner.windows.held import HeldEvents, Remembered
+from stream_miner.windows.extent import Extent, Position
+from stream_miner.windows.held import HeldEvents, RememberedWindow
 
 
 class Window(NamedTuple):
-    rows: Flags
+    extent: Extent
     start_us: int
     end_us: int
     final: bool
@@ -26,10 +26,11 @@ class Window(NamedTuple):
 class Schedule(ABC):
     """Says which window is due by the clock."""
 
-    def __init__(self, settings: Settings, held: HeldEvents, clock: Clock) -> None:
+    def __init__(self, settings: WindowSettings, held: HeldEvents, clock: Clock) -> None:
+        self._settings = settings
         self._window, self._slide = settings.window.size, settings.slide.size
         self._held, self._clock = held, clock
-        self._last_closed = Remembered()
+        self._last_closed = RememberedWindow(held)
         # No window to come has an event from before this time.
         self.floor_us = NO_TIME
         # The end of the newest window by time that can no longer close.
@@ -39,7 +40,7 @@ class Schedule(ABC):
         self._cursors: dict[int, int] = {}
 
     def wants(self, batch: Batch) -> bool:
-        """A batch that no window can use is not worth holding, which makes a long rebuild cheap."""
+        """Whether some window can use the batch. Holding no others keeps a long rebuild cheap."""
         return len(batch) > 0 and batch.newest_us >= self.floor_us
 
     def add(self, batch: Batch) -> None:
@@ -51,11 +52,9 @@ class Schedule(ABC):
         """For each partition, the first offset that the last window given did not take into account."""
         return dict(self._cursors)
 
-    def needed(self) -> Flags:
-        return self._held.times_us >= self.floor_us
-
-    def keep(self, rows: Flags) -> None:
-        self._last_closed.keep(rows)
+    def needed(self) -> Extent:
+        """The held events before this extent's floor, and below its offsets, are in no window to come."""
+        return Extent(Position(self.floor_us))
 
     def _earliest_us(self, since_us: int, otherwise_us: int) -> int:
         times_us = self._held.times_us
@@ -75,12 +74,12 @@ class Schedule(ABC):
 
     @abstractmethod
     def start_after(self, start_us: int, closed_end_us: int, baskets: int) -> None:
-        """Before any batch: take up after a published window with this start and size."""
+        """Continue after a published window with this start and size. Call before any batch is added."""
 
     @abstractmethod
     def start_from_floor(self, floor_us: int) -> None:
-        """Before any batch: events before this time are gone, so give no window that could have one."""
+        """Give no window that needs an event from before this time. Call before any batch is added."""
 
     @abstractmethod
     def again(self, start_us: int, end_us: int, final: bool, future_from_us: int) -> Window | None:
-        """The published window once more, when the batches below its offsets are in, if it is still whole."""
+        """The published window again, or None if part is gone. The batches below its offsets must be in."""

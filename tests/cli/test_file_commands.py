@@ -96,7 +96,7 @@ def test_explain_shows_each_pass(tmp_path):
 
 def test_an_empty_result_names_the_best_count(jsonl):
     done = stream_miner("mine", jsonl([["A"], ["B"]]), "--min-support=0.9")
-    assert (done.stdout, "best count of any item is 1" in done.stderr) == ("", True)
+    assert (done.stdout, "no item is in more than 1 basket" in done.stderr) == ("", True)
 
 
 def test_a_flag_beats_a_variable_which_beats_the_file(jsonl, tmp_path):

@@ -10,10 +10,12 @@ from stream_miner.mining.baskets import Baskets
 from stream_miner.rules.records import by_segment, rule_records
 from stream_miner.rules.rule_sets import NamedRules
 from stream_miner.settings import load
+from stream_miner.settings.core import CountingSettings
 from stream_miner.store.values import pack_batch, pack_counts, unpack_batch, unpack_counts
 from stream_miner.times import NO_TIME
 from stream_miner.windows.batch import Batch, hash_ids
 from stream_miner.windows.details import Details
+from tests.engine.shards import Shards
 
 SECOND = 1_000_000
 DAY = 86_400
@@ -24,7 +26,7 @@ TODAY = 3650 * DAY
 class Stream:
     """Times are in seconds."""
 
-    def __init__(self, partitions=1, catalogue=None, **settings):
+    def __init__(self, partitions=1, catalogue=None, shards=None, **settings):
         self.settings = load(
             settings if "min_support" in settings else {"min_count": 1} | settings,
             {"grace": "0s"} | ({"catalogue": "given"} if catalogue else {}),
@@ -33,13 +35,15 @@ class Stream:
         self.events, self.summaries, self.rules = [], [], {}
         # The last summary of each segment.
         self.segments, self.catalogue = {}, catalogue
-        self.on_update = lambda summary: None
+        self.on_update, self.on_part = lambda summary: None, lambda summary, changes: None
+        self._shards = shards
         self._batches, self._offsets, self._counts = [], defaultdict(int), None
         self.now, self._blocked = TODAY, {}
         self._start(None)
 
     def _start(self, takeover):
-        self.engine = Engine(self.settings, self.partitions, takeover, self.catalogue)
+        counter = self._shards and Shards(self._shards, CountingSettings.of(self.settings), self.catalogue)
+        self.engine = Engine(self.settings, self.partitions, takeover, self.catalogue, counter)
         self._tick(0)
 
     def _tick(self, seconds):
@@ -145,6 +149,7 @@ class Stream:
                 for key in changes.removed:
                     del self.rules[key]
                 self.segments[summary.segment] = summary
+                self.on_part(summary, changes)
             self._counts = pack_counts(self.engine.counts_of(update))
             self.summaries.append(summary)
             self.on_update(summary)

@@ -7,12 +7,15 @@ import numpy as np
 import pytest
 
 from stream_miner import mine
-from stream_miner.engine.window_miner import window_of_batch
+from stream_miner.counting.counter import count_together
+from stream_miner.engine.segment_miner import Request
+from stream_miner.engine.window_miner import WindowMiner, mine_batch
 from stream_miner.mining.baskets import Baskets
 from stream_miner.rules.records import ENCODERS, Summary, decode
 from stream_miner.settings import STREAM_DEFAULTS, load
 from stream_miner.windows.batch import Batch
 from stream_miner.windows.details import Details
+from stream_miner.windows.extent import Extent
 from tests import oracle
 from tests.engine.stream import Stream
 
@@ -70,7 +73,7 @@ def test_with_no_longer_rules_to_serve_pairs_get_the_whole_budget():
 def test_itemsets_are_those_of_the_higher_count():
     baskets = oracle.random_baskets(random.Random(1), 300, 12, longest=7)
     settings = load({"min_count": 2, "max_rules": 150})
-    result = window_of_batch(Batch.numbered(Baskets.from_lists(baskets)), settings).mine_within_budget()
+    result = mine_batch(Batch.numbered(Baskets.from_lists(baskets)), settings, Request())
     assert result.min_pair_count < result.min_count
     counts = oracle.itemsets(baskets, result.min_count)
     above = {items: [counts[other] for other in counts if set(other) > set(items)] for items in counts}
@@ -108,9 +111,12 @@ def test_the_size_of_a_basket_is_that_of_its_distinct_purchases():
 def test_a_segment_that_is_left_out_can_still_be_counted():
     details = Details(segments=Baskets.from_lists("baab"))
     batch = Batch.numbered(Baskets.from_lists(["xy", "xz", "xz", "x"]), details=details)
-    miner = window_of_batch(batch, load({"min_count": 1, "max_segments": 1}))
-    assert list(miner.mine_or_refuse().segments) == ["a"]
-    assert [miner.baskets.of_segment("b").count_of(items) for items in ("x", "xy", "z")] == [2, 1, 0]
+    miner = WindowMiner.local(load({"min_count": 1, "max_segments": 1}))
+    miner.counter.add(batch)
+    miner.move_to(Extent())
+    assert list(miner.mine(Request()).segments) == ["a"]
+    counter = miner.counter.count_segments(["b"])["b"]
+    assert [count_together(counter, items) for items in ("x", "xy", "z")] == [2, 1, 0]
 
 
 def test_a_hundred_thousand_segments_of_one_basket_are_not_mined(caplog):

@@ -66,15 +66,15 @@ def random_settings(chance, seed):
 
 
 class Shop:
-    def __init__(self, seed):
+    def __init__(self, seed, shards=None, **settings):
         chance = self.chance = random.Random(seed)
-        self.given = random_settings(chance, seed)
+        self.given = random_settings(chance, seed) | settings
         self.ancestors = ANCESTORS if seed % 3 == 0 else {}
         self.has = {part for part in ("versions", "cancelled", "lines", "segments") if chance.random() < 0.5}
         self.has |= {"segments"} if "max_segments" in self.given else set()
         cancel_if = {"cancel_if": "x=y"} if "cancelled" in self.has else {}
         catalogue = Catalogue({}, self.ancestors, ("shelf", "aisle"), {"price": PRICES})
-        self.stream = Stream(chance.randint(1, 2), catalogue, **self.given, **cancel_if)
+        self.stream = Stream(chance.randint(1, 2), catalogue, shards, **self.given, **cancel_if)
         self.stream.on_update = self.check
         self.events, self.since, self.now, self.rules_seen = [], {}, 1000, 0
 

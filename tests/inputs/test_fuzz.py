@@ -18,6 +18,7 @@ from stream_miner.inputs.files import read_file
 from stream_miner.inputs.lists import ListReader
 from stream_miner.mining.baskets import Baskets
 from stream_miner.settings import Settings, Span, load
+from stream_miner.settings.core import RuleSettings
 from stream_miner.times import format_time, parse_time
 from tests import sources
 from tests.registry import Registry, array, avro, record
@@ -179,7 +180,7 @@ def test_settings_are_refused_or_usable():
         values = [random.choice(ODDITIES), damaged_text(random, ["0.01", "5", "30s", "none", "json", "true"])]
         given = {name: random.choice(values) for name in random.sample(names, random.randint(1, 2))}
         with suppress(InputError):
-            assert load(given).count_for(1000) >= 1, given
+            assert RuleSettings.of(load(given)).count_for(1000) >= 1, given
 
 
 @pytest.mark.parametrize("seed", range(4))

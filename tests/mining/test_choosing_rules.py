@@ -106,7 +106,7 @@ def test_a_trend_by_count():
 @pytest.mark.parametrize(
     ("settings", "advice", "setting"),
     [
-        ({"min_count": 50}, r"best count of any item is 15.*min_count (6),", "min_count"),
+        ({"min_count": 50}, r"no item is in more than 15 .*min_count (6),", "min_count"),
         ({"min_count": 9}, r"no two items.*min_count (6),", "min_count"),
         ({"min_confidence": 0.9}, r"min_confidence (0.666) ", "min_confidence"),
         ({"min_lift": 3}, r"lift>=(1.33) ", "min_lift"),

@@ -4,6 +4,7 @@ from itertools import combinations, groupby
 import numpy as np
 import pytest
 
+from stream_miner.counting.basket_log import PackedBaskets
 from stream_miner.counting.hash_tree import HashTree
 from stream_miner.counting.levels import Candidates
 
@@ -19,7 +20,7 @@ def count_with_tree(itemsets, baskets, leaf_size):
     )
     tree = HashTree(candidates, leaf_size)
     items = np.array([item for basket in baskets for item in sorted(basket)], np.int32)
-    tree.add(np.cumsum([0, *map(len, baskets)]), items, max(items.max(), rows[-1][0]) + 1)
+    tree.add(PackedBaskets(np.cumsum([0, *map(len, baskets)]), items), max(items.max(), rows[-1][0]) + 1)
     return {tuple(sorted(row)): count for row, count in zip(rows, candidates.counts, strict=True)}, tree
 
 

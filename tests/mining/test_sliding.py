@@ -4,8 +4,7 @@ import random
 import pytest
 
 from stream_miner import InputError, SlidingMiner, jit, mine
-from stream_miner.counting import carried as counts
-from stream_miner.counting import pair_table
+from stream_miner.counting import auto_counter, pair_table
 from stream_miner.counting import tid_lists as holders
 from stream_miner.counting.hash_tree import HashTree
 from tests import oracle
@@ -16,7 +15,7 @@ def test_carried_counts_equal_counting_afresh(seed, monkeypatch):
     """Under drift, bursts, new items, and pushes from none to more than a window."""
     chance = random.Random(seed)
     if seed % 4 == 0:
-        monkeypatch.setattr(counts, "MOST_CARRIED_PAIRS", chance.choice([60, 200, 500]))
+        monkeypatch.setattr(auto_counter, "MOST_CARRIED_PAIRS", chance.choice([60, 200, 500]))
         monkeypatch.setattr(pair_table, "_PAIRS_AT_A_TIME", 16)
     if seed % 3 == 0:
         monkeypatch.setattr(holders, "MOST_INDEXED", 500)

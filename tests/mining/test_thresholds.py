@@ -8,14 +8,17 @@ import pytest
 from stream_miner import mine
 from stream_miner.rules.measures import MEASURES
 from stream_miner.settings import load
+from stream_miner.settings.core import RuleSettings
 from tests import oracle
 
 
 def test_a_share_of_the_baskets_is_that_many_baskets():
     for baskets in (7, 25, 49, 1000, 999_999_937):
         for count in random.Random(baskets).choices(range(1, baskets + 1), k=50):
-            assert load({"min_support": count / baskets}).count_for(baskets) == count
-    assert [load({"min_support": text}).count_for(25) for text in ("0.28", "0.2800000000000001")] == [7, 8]
+            assert RuleSettings.of(load({"min_support": count / baskets})).count_for(baskets) == count
+    assert [
+        RuleSettings.of(load({"min_support": text})).count_for(25) for text in ("0.28", "0.2800000000000001")
+    ] == [7, 8]
 
 
 @pytest.mark.parametrize("measure", MEASURES)
