@@ -122,14 +122,17 @@ def updates(kafka, topic):
         yield summary, rules
 
 
-def window_of(events, summary, last=None):
+def offsets_of(summary):
     (offsets,) = summary["offsets"].values()
-    offsets = {int(partition): offset for partition, offset in offsets.items()}
+    return {int(partition): offset for partition, offset in offsets.items()}
+
+
+def window_of(events, summary, last=None):
     start, end = microseconds(summary["window_start"]), microseconds(summary["window_end"])
     if summary.get("future_from"):
         future_us = microseconds(summary["future_from"])
         events = [event for event in events if event[0] < future_us]
-    return oracle.window(events, offsets, start, end, last)
+    return oracle.window(events, offsets_of(summary), start, end, last)
 
 
 def _baskets_of(events, summary, last, max_basket):

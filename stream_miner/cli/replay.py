@@ -1,7 +1,6 @@
 """A timed file through windows: `replay`."""
 
 import logging
-import time
 from itertools import chain
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from stream_miner.cli.findings import only_option
 from stream_miner.cli.help import SectionedCommand
 from stream_miner.cli.options import FILES, MINING, WINDOWS, file_argument, output_option, with_settings
 from stream_miner.errors import InputError
+from stream_miner.real_time import real_time_us
 from stream_miner.settings import STREAM_DEFAULTS, Settings
 from stream_miner.times import HOUR_US, NO_TIME
 
@@ -35,7 +35,7 @@ def replay(settings: Settings, file: Path, only: tuple[str, ...], output: str) -
     if only and not settings.trend:
         raise InputError("--only picks rules by their trend: also give --trend, as in --trend 1h")
     catalogue = read_catalogue(settings)
-    events, now_us = read_file(file, settings).in_time_order(), time.time_ns() // 1000
+    events, now_us = read_file(file, settings).in_time_order(), real_time_us()
     if settings.window.timed and len(events) and (events.times_us == NO_TIME).all():
         raise InputError(f"{file} has no times: set --time-field, or make --window a number of baskets")
     if future := np.count_nonzero(events.times_us > now_us + HOUR_US):

@@ -84,7 +84,11 @@ def follow(settings: Settings, stopped: Callable[[], bool] = lambda: False) -> I
 
 
 class _Assembler:
-    """Applies rule records up to each summary's `last_offset`."""
+    """Joins the rules topic and the summaries topic into whole updates.
+
+    Say the rules topic has records 0 to 4, and two summaries have `last_offset` 2 and 4. Records 0 to 2 make
+    the first update, and 3 and 4 the second. A summary waits until its last record has been read.
+    """
 
     def __init__(self, reader: OutputReader) -> None:
         self._reader = reader
@@ -94,7 +98,7 @@ class _Assembler:
 
     def _read_from_the_start(self) -> None:
         reader = self._reader
-        # Compaction may have replaced records, so no summary is whole before one that covers these ends.
+        # Compaction may have removed records of older updates, so read to these ends before giving any.
         self._ends: dict[Any, int] | None = {
             topic: reader.end(topic) for topic in (reader.rules, reader.summaries)
         }

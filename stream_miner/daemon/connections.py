@@ -17,25 +17,25 @@ class Servers(NamedTuple):
     output_ids: Mapping[str, str | None]
 
     def input_partitions(self) -> list[int]:
-        """As they are now. A topic that was made again has other offsets, so the loop must start over."""
+        """The input's partitions now. Raises if the topic was made again, since its offsets then differ."""
         now = self.admin.input_topic()
         if now is None or now.id != self.topic.id:
             raise UnavailableError("the input topic is gone")
         return now.partitions
 
     def check_outputs(self) -> None:
-        """Starting over makes a missing topic again, and writes every standing rule to it."""
+        """Raise if an output topic was deleted. The loop then starts over, makes it and fills it."""
         for topic, topic_id in self.admin.output_ids().items():
             if topic_id is None or topic_id != self.output_ids[topic]:
                 raise UnavailableError(f"topic {topic} was deleted")
 
     def up_to_date(self) -> Servers:
-        """For a standby that takes over, however long it has waited."""
+        """Look at the topics again, since they may have changed while this worker stood by."""
         self.check_outputs()
         return self._replace(topic=Topic(self.topic.id, self.input_partitions()))
 
     def check_input_reaches(self, offsets: Mapping[int, int]) -> None:
-        """For offsets that were read before. A broker that lost acknowledged writes has gone back."""
+        """Raise if a partition now ends before an offset that was read from it: Kafka has lost writes."""
         for partition, end in self.admin.input_ends(offsets, committed=False).items():
             if end < offsets[partition]:
                 self.input_partitions()

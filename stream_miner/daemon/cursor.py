@@ -1,4 +1,9 @@
-"""The miner's place in one partition's stored batches, and the upkeep of those behind it."""
+"""The miner's position in one partition's stored batches. It also trims and merges those that it has read.
+
+With batches of offsets 0 to 39 and 40 to 99, `next()` gives the first, and `offset` becomes 40. Then
+`next(limit=70)` gives 40 to 69, and keeps the rest for the next call. `tidy` deletes a batch from Redis once
+the window has passed its newest event, and merges small neighbours sixteen at a time.
+"""
 
 import logging
 from collections.abc import Iterator
@@ -19,7 +24,7 @@ _MOST_MERGED_ITEMS = 400_000
 
 
 @dataclass(frozen=True)
-class _Read:
+class _ReadBatch:
     field: BatchField
     next_offset: int
     # Baskets and items, as a measure of size.
@@ -37,14 +42,14 @@ class Cursor:
             log.warning("Redis lacks a batch of partition %d, which is read again from Kafka", partition)
         head = batches.head()
         self._epoch, self._stored_offset, self.floor_us = head.epoch, head.next_offset, head.floor_us
-        # Earlier miners left gaps among these. Each later batch begins where the last one ended.
+        # The batches from before this miner began have gaps, where earlier miners trimmed. Later ones don't.
         self._inherited: Iterator[Stored] | None = batches.since(0)
         self._inherited_offset = head.next_offset
         self._held_back: Batch | None = None
-        self._read: list[_Read] = []
-        self._unmerged: list[_Read] = []
+        self._read: list[_ReadBatch] = []
+        self._unmerged: list[_ReadBatch] = []
         self._reported = (0, NO_TIME)
-        # A merged batch stays until the window has passed all of it.
+        # A merged batch stays until the window has passed all of it, so it must not span much time.
         self._longest_merge_us = window.size // 8 if window.timed else END_OF_TIME
 
     def has_more(self) -> bool:
@@ -74,7 +79,7 @@ class Cursor:
             if stored := next(self._inherited, None):
                 if stored.batch.first_offset > self.offset:
                     self._check_gap_was_trimmed()
-                return self._note(stored).between(self.offset, stored.batch.next_offset)
+                return self._remember(stored).between(self.offset, stored.batch.next_offset)
             self._inherited = None
             if self.offset < (end := self._inherited_offset):
                 self._check_gap_was_trimmed()
@@ -84,16 +89,16 @@ class Cursor:
             return None
         if (stored := self._batches.at(self.offset)) is None:
             raise self._changed()
-        return self._note(stored)
+        return self._remember(stored)
 
     def _check_gap_was_trimmed(self) -> None:
-        """Rather than lost since this miner began, or trimmed by one that does not know it is fenced."""
+        """Raise if the gap is new: Redis has lost a batch, or a fenced miner is still trimming."""
         damaged, head = self._batches.drop_if_damaged(), self._batches.head()
         went_back = head.epoch != self._epoch or head.next_offset < self._inherited_offset
         if damaged or went_back or head.floor_us > max(self.floor_us, self._reported[1]):
             raise self._changed()
 
-    def _note(self, stored: Stored) -> Batch:
+    def _remember(self, stored: Stored) -> Batch:
         batch = stored.batch
         size, oldest_us = len(batch) + len(batch.baskets.items), int(batch.times_us.min(initial=END_OF_TIME))
         # A batch with no events stays as long as the one before it, so that it leaves no gap to stop a merge.
@@ -101,7 +106,7 @@ class Cursor:
         newest_us = (
             batch.newest_us if len(batch) else max(batch.newest_us, *(r.newest_us for r in before), NO_TIME)
         )
-        self._unmerged.append(_Read(stored.field, batch.next_offset, size, oldest_us, newest_us))
+        self._unmerged.append(_ReadBatch(stored.field, batch.next_offset, size, oldest_us, newest_us))
         return batch
 
     def tidy(self, floor_us: int) -> None:
@@ -131,5 +136,5 @@ class Cursor:
                 return
             if (field := self._batches.merge(epoch, [read.field for read in run])) is None:
                 raise self._changed()
-            merged = _Read(field, run[-1].next_offset, size, oldest_us, newest_us, run[0].merges + 1)
+            merged = _ReadBatch(field, run[-1].next_offset, size, oldest_us, newest_us, run[0].merges + 1)
             self._read[-_MERGE_AT_ONCE:] = [merged]

@@ -45,7 +45,7 @@ def ingest(settings: Settings, loop_metrics: LoopMetrics, stop: Event, until_idl
                 partitions = servers.input_partitions()
                 if not servers.store.is_claimed():
                     raise UnavailableError("the state in Redis is gone")
-                # With no miner to wait for, holding back would never end.
+                # With `--until-idle` there may be no miner, so a paused partition would never resume.
                 worker.check_offsets(hold_back=not until_idle)
                 loop_metrics.pulses["ingest"].beat(State.WORKING)
                 if until_idle and worker.has_stored(servers.admin.input_ends(partitions)):
@@ -108,7 +108,7 @@ class _Worker:
         return all(offset >= ends[partition] for partition, offset in self.stored_offsets(ends).items())
 
     def check_offsets(self, hold_back: bool) -> None:
-        """Follow a Redis that went back in time even when no event comes, and keep near the miner."""
+        """Seek to the offsets in Redis, which may have rolled back. Pause what is far ahead of the miner."""
         for partition, offset in self._reader.offsets.items():
             head = self._batches(partition).head()
             if head.next_offset != offset:

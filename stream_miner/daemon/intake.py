@@ -60,7 +60,7 @@ class Intake:
 
     @property
     def at_end(self) -> bool:
-        """Whether all has been read, what an open transaction held up included."""
+        """Whether the whole input has been read, including any records behind an open transaction."""
         return self._looked_us >= self._fed_us and self.has_reached(self._ends.awaited)
 
     def is_quiet(self, engine: Engine) -> bool:

@@ -9,7 +9,7 @@ from threading import Event
 
 from stream_miner.daemon.processes import child_process
 from stream_miner.errors import UnavailableError
-from stream_miner.monitoring.health import Pulse, State
+from stream_miner.monitoring.health import State
 from stream_miner.monitoring.loop_metrics import LoopMetrics
 from stream_miner.monitoring.metrics import RESTARTS
 from stream_miner.settings import Settings
@@ -28,17 +28,18 @@ def run(
     loop_metrics: LoopMetrics,
 ) -> None:
     if role == "ingest":
-        _ingest(settings, loop_metrics, until_idle, stop)
+        _keep_running("ingest", settings, loop_metrics, until_idle, stop)
     elif role == "mine":
-        _mine(settings, loop_metrics, until_idle, stop)
+        _keep_running("miner", settings, loop_metrics, until_idle, stop)
     else:
-        # Ingest is all Python, so in a thread it would keep the interpreter from the miner.
-        with child_process("ingest", partial(_ingest, settings, loop_metrics, False), stop, set_up_logs):
-            _mine(settings, loop_metrics, until_idle, stop)
+        # Ingest is pure Python, so on a thread it would compete with the miner for the interpreter lock.
+        ingest = partial(_keep_running, "ingest", settings, loop_metrics, False)
+        with child_process("ingest", ingest, stop, set_up_logs):
+            _keep_running("miner", settings, loop_metrics, until_idle, stop)
 
 
 def check_servers(settings: Settings) -> None:
-    """For a run that is meant to end, and so must not wait for ever on a wrong address."""
+    """Raise unless both servers answer. `--until-idle` must not wait for ever on a wrong address."""
     from stream_miner.store.store import Store
     from stream_miner.topics.admin import Admin
 
@@ -47,38 +48,23 @@ def check_servers(settings: Settings) -> None:
         admin.input_topic()
 
 
-def _ingest(settings: Settings, loop_metrics: LoopMetrics, until_idle: bool, stop: Event) -> None:
-    from stream_miner.daemon.ingest import ingest
-
-    _keep_running(
-        partial(ingest, settings, loop_metrics, stop, until_idle),
-        loop_metrics,
-        loop_metrics.pulses["ingest"],
-        stop,
-    )
-
-
-def _mine(settings: Settings, loop_metrics: LoopMetrics, until_idle: bool, stop: Event) -> None:
-    from stream_miner.daemon.mining_loop import mine
-
-    _keep_running(
-        partial(mine, settings, loop_metrics, stop, until_idle),
-        loop_metrics,
-        loop_metrics.pulses["miner"],
-        stop,
-    )
-
-
-def _keep_running(loop: Callable[[], None], loop_metrics: LoopMetrics, pulse: Pulse, stop: Event) -> None:
-    # The Kafka client makes several objects for each record. By default, collecting takes a third longer.
-    # The older generations come round sooner to match, or their garbage would pile up for hours.
+def _keep_running(
+    name: str, settings: Settings, loop_metrics: LoopMetrics, until_idle: bool, stop: Event
+) -> None:
+    if name == "ingest":
+        from stream_miner.daemon.ingest import ingest as loop
+    else:
+        from stream_miner.daemon.mining_loop import mine as loop
+    pulse = loop_metrics.pulses[name]
+    # The Kafka client makes several objects for each record, so collect young garbage less often. Lower
+    # the older generations' thresholds to match, or their garbage would pile up for hours.
     gc.freeze()
     gc.set_threshold(20_000, 2, 2)
     wait_s = _FIRST_WAIT_S
     while not stop.is_set():
         began = time.monotonic()
         try:
-            return loop()
+            return loop(settings, loop_metrics, stop, until_idle)
         except UnavailableError as error:
             pulse.beat(State.WAITING)
             loop_metrics.add(RESTARTS, label=pulse.loop)

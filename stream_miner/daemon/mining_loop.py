@@ -68,7 +68,7 @@ class _Miner:
         self._pulse.beat(State.RESUMING)
         self._skip_backlog, self._republish = settings.skip_backlog, store.republish()
         published = publisher.take_over(store.current.snapshot(as_written=True))
-        # Only now, so that the last update names no partition or topic newer than these.
+        # Describe the topics after fencing, so that the last update names no partition that we lack.
         servers = servers.up_to_date()
         topic = servers.topic
         self._stamp = {"miner": settings.name, "input_topic_id": topic.id}

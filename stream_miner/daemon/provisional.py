@@ -16,7 +16,7 @@ _BUSY_CHECK_EVERY_S = 1
 
 class ProvisionalPace:
     def __init__(self, settings: Settings, has_closed: bool) -> None:
-        """`has_closed` may also say that an earlier miner has left rules."""
+        """`has_closed` is true if an earlier miner has left rules, so that the first ones are not urgent."""
         slide_s = settings.slide.size / SECOND_US if settings.slide.timed else math.inf
         self._wait_s, self._has_closed = min(slide_s, _LONGEST_WAIT_S), has_closed
         self._published_at = self._allowed_at = -math.inf

@@ -2,7 +2,6 @@
 
 import logging
 import random
-import time
 from collections.abc import Collection, Iterator
 from threading import Event
 from typing import NamedTuple
@@ -11,6 +10,7 @@ import numpy as np
 
 from stream_miner.inputs.events import Events
 from stream_miner.mining.baskets import Baskets
+from stream_miner.real_time import real_time_us
 from stream_miner.times import SECOND_US
 
 log = logging.getLogger(__name__)
@@ -83,10 +83,10 @@ class Shop:
 
 def live_checkouts(stop: Event) -> Iterator[Events]:
     """A shop that opens now, and follows the wall clock."""
-    now_us = time.time_ns() // 1000
+    now_us = real_time_us()
     shop, sent_until_us, announced = Shop(now_us), now_us - HISTORY_US, None
     while not stop.wait(0.05):
-        now_us = time.time_ns() // 1000
+        now_us = real_time_us()
         yield shop.checkouts(sent_until_us, now_us)
         sent_until_us = now_us
         if (promotion := shop.promotion_at(now_us)) and promotion != announced:

@@ -4,7 +4,7 @@ import time
 from enum import Enum
 from multiprocessing.sharedctypes import RawValue
 
-# Above the clients' timeouts, which an outage runs into one after another. The miner also has long windows.
+# In an outage a loop waits out several client timeouts in a row, and mining a large window takes minutes.
 STUCK_AFTER_S = {"ingest": 120, "miner": 600}
 # A full Redis fails a loop only at its first write, and readiness should not flicker meanwhile.
 _RECOVERED_AFTER_S = 2

@@ -1,4 +1,4 @@
-"""Whether the published window has fallen far behind the orders. It takes no word from the miner for that."""
+"""Whether the published window has fallen far behind the orders, judged without asking the miner."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple

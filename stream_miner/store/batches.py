@@ -1,6 +1,7 @@
 """One partition's batches and offset. They share one hash, so they are kept, moved or lost together.
 
-Each batch is a field named by its first offset. The other fields:
+Each batch is a field named by its first offset. After batches of offsets 0 to 39 and 40 to 99, the hash is
+{"0": batch, "40": batch, "next": 100, "count": 2, ...}. The fields that are not batches:
 
     next     the first offset not stored
     epoch    changes whenever `next` may have gone back, which tells the miner to start over

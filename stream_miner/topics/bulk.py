@@ -15,7 +15,7 @@ from stream_miner.topics.internals import Producer, Record
 
 
 def write_all(client: Producer, topic: str, records: Sequence[Record]) -> int:
-    """Gives the offset of the last one, once the broker has all. Nobody else may write to the topic."""
+    """Write the records, and give the last one's offset. Nobody else may write to the topic meanwhile."""
     partition, now_ms, sent = TopicPartition(topic, 0), time.time_ns() // 10**6, []
 
     def send(key: bytes, value: bytes | None) -> None:

@@ -54,6 +54,6 @@ class OutputReader:
         while self.position(topic) < end:
             records = self.poll().get(topic, [])
             if not records:
-                # A poll is silent about a broker that has gone, and this is not.
+                # A poll only comes back empty when the broker is down, while this call raises.
                 self.end(topic)
             yield from records

@@ -29,7 +29,7 @@ class Published(NamedTuple):
     written: dict[str | None, WrittenRules]
     # The highest version on the topics, aborted ones too.
     version: int
-    # That of the last update's newest record, unless the rules topic has lost it.
+    # The offset of the last update's newest rule record, unless the rules topic has lost it.
     last_offset: int | None
 
 
@@ -86,7 +86,7 @@ def _read(
 
 
 def _standing_rules(reader: OutputReader, end: int, saved: Snapshot | None) -> list[Rule]:
-    """What Redis saved spares reading from the start, past many updates that are not yet compacted."""
+    """The rules on the topic. Starting from the snapshot in Redis saves reading many uncompacted updates."""
     values: dict[bytes, bytes | Rule | None] = {}
     first = 0
     if saved and (offset := saved.summary.last_offset) is not None and _holds(reader, offset, end):
@@ -99,7 +99,7 @@ def _standing_rules(reader: OutputReader, end: int, saved: Snapshot | None) -> l
 
 
 def _holds(reader: OutputReader, offset: int, end: int) -> bool:
-    """A rules topic that was made again has no committed record there."""
+    """Whether the rules topic has a committed record at this offset. One that was made again has none."""
     record = next(reader.read(reader.rules, offset, end), None)
     return record is not None and record.offset == offset
 

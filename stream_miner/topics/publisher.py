@@ -25,13 +25,13 @@ from stream_miner.topics.clients import (
     producer,
     within_timeout,
 )
+from stream_miner.topics.input_ends import LONGEST_TRANSACTION_S
 from stream_miner.topics.internals import Record
 from stream_miner.topics.published import LeftOpenError, Published, read_published
 
 # This bounds the memory that unconfirmed records take.
 _RECORDS_A_FLUSH = 20_000
 _SLOWEST_RECORDS_A_SECOND = 2_000
-_BROKERS_LONGEST_TRANSACTION_S = 900
 
 
 class Publisher:
@@ -41,7 +41,7 @@ class Publisher:
         self._settings = settings
         self._encode = ENCODERS[settings.output_format]
         self._last_offset: int | None = None
-        timeout_s = _BROKERS_LONGEST_TRANSACTION_S
+        timeout_s = LONGEST_TRANSACTION_S
         # Each of any number of segments has a budget of its own.
         if not settings.segment_field:
             timeout_s = min(timeout_s, 60 + 2 * settings.max_rules // _SLOWEST_RECORDS_A_SECOND)
@@ -84,7 +84,7 @@ class Publisher:
         records = chain.from_iterable(self._records(changes, summary) for summary, changes in parts)
         while part := list(islice(records, _RECORDS_A_FLUSH)):
             offset = self._write(self._settings.output_topic, part)
-            # RuleChanges alone would leave a new topic without the rules that stand.
+            # Lower offsets mean that the topic was made again. Start over, so that it gets every rule.
             if self._last_offset is not None and offset - len(part) < self._last_offset:
                 raise UnavailableError(f"topic {self._settings.output_topic} has lost its rules")
             self._last_offset = offset

@@ -57,11 +57,13 @@ class Clock:
         self.now_us = NO_TIME
         self._real_us = END_OF_TIME
         self._partitions = {partition: _Partition() for partition in partitions}
-        # Both take events from all partitions, so a partition with few events needs no median of its own.
+        # One watermark follows all events, and the other only the live ones. Both span the partitions, so
+        # a partition with few events needs no median of its own.
         self._all, self._live = Watermark(leap_us), Watermark(leap_us)
         # By partition, the times that real time has yet to reach.
         self._future_us: dict[int, Int64s] = {}
         self._live_seconds: list[int] = []
+        # When history was last written, when an event last counted, and when a silence last ended.
         self._history_written_us = self._delivered_us = self._woke_us = NO_TIME
         # The oldest note whose offsets are unread, and the newest one.
         self._notes: list[_Note] = []
@@ -156,7 +158,7 @@ class Clock:
         return True
 
     def _newest_when_idle(self, has_ended: bool) -> int:
-        """No median covers the last few events, so they are judged here, while nothing follows them."""
+        """The newest time that is no outlier, including the last few events, which no median covers yet."""
         partitions = [partition for partition in self._partitions.values() if len(partition.last_us)]
         if not partitions:
             return NO_TIME

@@ -67,7 +67,7 @@ def _check_no_live_order_was_too_late(run, summaries):
         (
             audit.microseconds(each["window_start"]),
             audit.microseconds(each["window_end"]),
-            *each["offsets"].values(),
+            audit.offsets_of(each),
         )
         for each in summaries
     ]
@@ -76,7 +76,7 @@ def _check_no_live_order_was_too_late(run, summaries):
     assert orders
     for time_us, partition, offset in orders:
         assert any(offset in loss.offsets[partition] for loss in run.archive.losses) or any(
-            start_us <= time_us < end_us and offset < offsets[str(partition)]
+            start_us <= time_us < end_us and offset < offsets[partition]
             for start_us, end_us, offsets in windows
         ), (time_us, partition, offset)
 
@@ -96,10 +96,9 @@ def _check_no_window_is_missing(run, summaries):
 
 
 def _check_window_was_unchanged(run, end_us, published_end_us, following):
-    """Only then is it not published. In this traffic, that takes a loss of all its new baskets."""
+    """A window may go unpublished only if it equals the last. Here that means its new baskets were lost."""
     assert not following["complete"], following
-    (offsets,) = following["offsets"].values()
-    offsets = {int(partition): offset for partition, offset in offsets.items()}
+    offsets = audit.offsets_of(following)
     length_us = audit.microseconds(following["window_end"]) - audit.microseconds(following["window_start"])
     events = _survivors(run, run.archive.events(), following["version"])
     published, skipped = (

@@ -1,8 +1,9 @@
 """Ten thousand windows of an ever-changing catalogue leave the daemon and Redis no larger."""
 
-import subprocess
 from random import Random
 from statistics import median
+
+import psutil
 
 from tests.chaos.service import own_service
 from tests.chaos.traffic import PARTITIONS
@@ -42,7 +43,6 @@ def _events(random, second):
         yield event(second, pair + novelties, f"order-{second}-{number}")
 
 
-def _resident_mb(group):
-    table = subprocess.check_output(["ps", "-A", "-o", "pgid=", "-o", "rss="], text=True, timeout=30)
-    rows = (map(int, line.split()) for line in table.splitlines())
-    return sum(kilobytes for pgid, kilobytes in rows if pgid == group) / 1000
+def _resident_mb(pid):
+    worker = psutil.Process(pid)
+    return sum(each.memory_info().rss for each in (worker, *worker.children(recursive=True))) / 1e6
