@@ -9,6 +9,7 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from statistics import median_high
 
 from stream_miner.errors import UnavailableError
 from stream_miner.mining.baskets import Baskets
@@ -29,7 +30,6 @@ class _ReadBatch:
     next_offset: int
     # Baskets and items, as a measure of size.
     size: int
-    oldest_us: int
     newest_us: int
     merges: int = 0
 
@@ -100,13 +100,13 @@ class Cursor:
 
     def _remember(self, stored: Stored) -> Batch:
         batch = stored.batch
-        size, oldest_us = len(batch) + len(batch.baskets.items), int(batch.times_us.min(initial=END_OF_TIME))
+        size = len(batch) + len(batch.baskets.items)
         # A batch with no events stays as long as the one before it, so that it leaves no gap to stop a merge.
         before = (self._unmerged or self._read)[-1:]
         newest_us = (
             batch.newest_us if len(batch) else max(batch.newest_us, *(r.newest_us for r in before), NO_TIME)
         )
-        self._unmerged.append(_ReadBatch(stored.field, batch.next_offset, size, oldest_us, newest_us))
+        self._unmerged.append(_ReadBatch(stored.field, batch.next_offset, size, newest_us))
         return batch
 
     def tidy(self, floor_us: int) -> None:
@@ -128,13 +128,15 @@ class Cursor:
         """Merge batches that have been merged equally often, so that each event is rewritten few times."""
         while len(run := self._read[-_MERGE_AT_ONCE:]) == _MERGE_AT_ONCE and run[0].merges == run[-1].merges:
             size = sum(read.size for read in run)
-            oldest_us, newest_us = min(read.oldest_us for read in run), max(read.newest_us for read in run)
+            # Measured from the middle, so that a few old orders among live ones stop no merge.
+            newest_us = max(read.newest_us for read in run)
+            span_us = 2 * (newest_us - median_high(read.newest_us for read in run))
             # A merge across a gap would make outliers that were far apart look consecutive to the clock.
             if any(before.next_offset != after.field.first_offset for before, after in pairwise(run)):
                 return
-            if size > _MOST_MERGED_ITEMS or newest_us - oldest_us > self._longest_merge_us:
+            if size > _MOST_MERGED_ITEMS or span_us > self._longest_merge_us:
                 return
             if (field := self._batches.merge(epoch, [read.field for read in run])) is None:
                 raise self._changed()
-            merged = _ReadBatch(field, run[-1].next_offset, size, oldest_us, newest_us, run[0].merges + 1)
+            merged = _ReadBatch(field, run[-1].next_offset, size, newest_us, run[0].merges + 1)
             self._read[-_MERGE_AT_ONCE:] = [merged]

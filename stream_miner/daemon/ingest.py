@@ -15,7 +15,7 @@ from stream_miner.monitoring.health import State
 from stream_miner.monitoring.loop_metrics import LoopMetrics
 from stream_miner.settings import Settings
 from stream_miner.store.store import Store
-from stream_miner.topics.batching import newest_order_us, to_batch
+from stream_miner.topics.batching import newest_and_live_us, to_batch
 from stream_miner.topics.input import InputReader, Stretch
 from stream_miner.topics.rejected import RejectedWriter
 
@@ -88,7 +88,7 @@ class _Worker:
         # 2. The batch and its offset in one step. If Redis expected another offset, Redis is right.
         with loop_metrics.timing("store"):
             stored_offset = self._batches(stretch.partition).append(
-                batch, len(reasons), newest_order_us(batch)
+                batch, len(reasons), *newest_and_live_us(batch)
             )
         if stored_offset != batch.next_offset:
             self._reader.place(stretch.partition, stored_offset)

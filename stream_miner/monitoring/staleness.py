@@ -11,6 +11,8 @@ from stream_miner.topics.admin import Admin
 from stream_miner.topics.input_ends import Ends, InputEnds
 
 _FAR_BEHIND_US = 5 * MINUTE_US
+# One live order may be an outlier in a replay, which must not make the rules stale for good.
+_LIVE_ORDER_COUNTS_FOR_US = 15 * MINUTE_US
 
 
 class Input(NamedTuple):
@@ -32,7 +34,9 @@ def look_at_input(admin: Admin, input_ends: InputEnds) -> Input:
 
 
 def newest_order_us(heads: Iterable[Head]) -> int:
-    return max((head.newest_us for head in heads), default=NO_TIME)
+    since_us = real_time_us() - _LIVE_ORDER_COUNTS_FOR_US
+    times_us = (max(head.newest_us, head.live_us if head.live_us > since_us else NO_TIME) for head in heads)
+    return max(times_us, default=NO_TIME)
 
 
 def unpublished(ends: Ends, summary: Summary | None) -> int:

@@ -23,7 +23,7 @@ _FROM_SUMMARY = (
     "rules",
 )
 # What the loops are working on right now is done within this time.
-_IN_FLIGHT_S = 1
+_IN_FLIGHT_S = 3
 
 
 class Lag(NamedTuple):

@@ -8,7 +8,8 @@ Each batch is a field named by its first offset. After batches of offsets 0 to 3
     cursor   how far the miner has read, so that ingest can hold back
     count    how many batches there should be
     refused  how many events went to the rejected topic
-    newest   the time of the last orders that were stored, which the window should keep up with
+    newest   the time that three of the last orders have reached, which the window should keep up with
+    live     the time of the last order that was live when it was written
     floor    batches that are older than this time have been dropped
 """
 
@@ -25,7 +26,7 @@ from stream_miner.windows.batch import Batch
 
 # Offsets compare as strings, since Lua's numbers are floats. With "#!lua", a full Redis refuses all of it.
 _APPEND = """#!lua
-local expected, following, batch, epoch, refused, newest = unpack(ARGV)
+local expected, following, batch, epoch, refused, newest, live = unpack(ARGV)
 local stored = redis.call('HGET', KEYS[1], 'next') or '0'
 if stored ~= expected then
     if tonumber(stored) < tonumber(expected) then redis.call('HSET', KEYS[1], 'epoch', epoch) end
@@ -36,6 +37,7 @@ redis.call('HSET', KEYS[1], expected, batch, 'next', following)
 redis.call('HINCRBY', KEYS[1], 'count', 1)
 redis.call('HINCRBY', KEYS[1], 'refused', refused)
 if newest ~= '' then redis.call('HSET', KEYS[1], 'newest', newest) end
+if live ~= '' then redis.call('HSET', KEYS[1], 'live', live) end
 return following
 """
 
@@ -85,6 +87,7 @@ class Head(NamedTuple):
     floor_us: int
     refused: int
     newest_us: int
+    live_us: int
 
 
 class BatchField(NamedTuple):
@@ -104,25 +107,26 @@ class StoredBatches:
 
     @redis_errors()
     def head(self) -> Head:
-        fields = "next", "epoch", "cursor", "floor", "refused", "newest"
-        next_offset, epoch, cursor, floor_us, refused, newest_us = self._client.hmget(self._key, fields)
+        fields = "next", "epoch", "cursor", "floor", "refused", "newest", "live"
+        next_offset, epoch, cursor, floor_us, refused, *times_us = self._client.hmget(self._key, fields)
         return Head(
             int(next_offset or 0),
             epoch,
             int(cursor or 0),
             int(floor_us or NO_TIME),
             int(refused or 0),
-            int(newest_us or NO_TIME),
+            *(int(time_us or NO_TIME) for time_us in times_us),
         )
 
     @redis_errors()
-    def append(self, batch: Batch, refused: int = 0, newest_us: int = NO_TIME) -> int:
+    def append(self, batch: Batch, refused: int = 0, newest_us: int = NO_TIME, live_us: int = NO_TIME) -> int:
         """Store the batch and move the offset, only if it begins where the last one ended.
 
         Gives the offset to go on from, so a repeated or stale call only learns where it stands.
         """
         arguments = batch.first_offset, batch.next_offset, pack_batch(batch), secrets.token_hex(8), refused
-        return int(self._append([self._key], (*arguments, "" if newest_us == NO_TIME else newest_us)))
+        times_us = ("" if time_us == NO_TIME else time_us for time_us in (newest_us, live_us))
+        return int(self._append([self._key], (*arguments, *times_us)))
 
     @redis_errors()
     def note_rollback(self) -> None:

@@ -73,13 +73,14 @@ def _last(times_us: Int64s) -> int:
     return int(times_us[-1]) if len(times_us) else NO_TIME
 
 
-def newest_order_us(batch: Batch) -> int:
-    """How far the batch's last orders have come, for monitoring. One or two old ones may be outliers."""
+def newest_and_live_us(batch: Batch) -> tuple[int, int]:
+    """For monitoring: the time that three of the last orders have reached, and the last one's, if live."""
     now_us = real_time_us()
-    times_us = batch.times_us[batch.times_us < now_us + LIVE_WITHIN_US]
-    if _last(times_us) > batch.written_us - LIVE_WITHIN_US:
-        return min(_last(times_us), now_us)
-    return min(vouched_us(times_us), now_us) if len(times_us) > RUN // 2 else NO_TIME
+    times_us = np.minimum(batch.times_us[batch.times_us < now_us + LIVE_WITHIN_US], now_us)
+    is_live = _last(times_us) > batch.written_us - LIVE_WITHIN_US
+    return vouched_us(times_us) if len(times_us) > RUN // 2 else NO_TIME, _last(
+        times_us
+    ) if is_live else NO_TIME
 
 
 def _lost_until_us(times_us: Int64s, written_us: Int64s) -> int:

@@ -9,6 +9,7 @@
 Real time is passed in with `tick`, so this module reads no clock. A file has no real time.
 """
 
+import heapq
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_miner.mining.baskets import Int64s
-from stream_miner.times import END_OF_TIME, MINUTE_US, NO_TIME, SECOND_US
+from stream_miner.times import END_OF_TIME, HOUR_US, MINUTE_US, NO_TIME, SECOND_US
 from stream_miner.windows.batch import Batch
 from stream_miner.windows.watermark import RUN, Watermark, vouched_us
 
@@ -28,7 +29,7 @@ IDLE_AFTER_US = 2 * SECOND_US
 _HISTORY_STOPS_AFTER_US = 30 * SECOND_US
 # Trade is live while live events were written in this many different seconds of this last span. History
 # that reaches the present is written in one burst, and so does not count.
-_LIVE_SECONDS, _LIVE_SPAN_US = 5, 15 * MINUTE_US
+_LIVE_SECONDS, _LIVE_SPAN_US = 5, HOUR_US
 
 
 @dataclass
@@ -40,6 +41,15 @@ class _Partition:
     # When its last event was written, by Kafka's record, and when it reached us.
     written_us: int = NO_TIME
     delivered_us: int = NO_TIME
+
+
+@dataclass(order=True, slots=True)
+class _Future:
+    """The times of one batch that real time has yet to reach."""
+
+    first_us: int
+    partition: int
+    times_us: Int64s = field(compare=False)
 
 
 class _Note(NamedTuple):
@@ -60,8 +70,8 @@ class Clock:
         # One watermark follows all events, and the other only the live ones. Both span the partitions, so
         # a partition with few events needs no median of its own.
         self._all, self._live = Watermark(leap_us), Watermark(leap_us)
-        # By partition, the times that real time has yet to reach.
-        self._future_us: dict[int, Int64s] = {}
+        # A heap, with the earliest first.
+        self._future: list[_Future] = []
         self._live_seconds: list[int] = []
         # When history was last written, when an event last counted, and when a silence last ended.
         self._history_written_us = self._delivered_us = self._woke_us = NO_TIME
@@ -78,7 +88,7 @@ class Clock:
     @property
     def future_from_us(self) -> int:
         """The time of the first event that real time has yet to reach."""
-        return min((int(times_us[0]) for times_us in self._future_us.values()), default=END_OF_TIME)
+        return self._future[0].first_us if self._future else END_OF_TIME
 
     @property
     def delivered_us(self) -> int:
@@ -92,10 +102,9 @@ class Clock:
 
     def tick(self, real_us: int) -> None:
         self._real_us = real_us
-        if self.future_from_us <= real_us:
-            waiting_us, self._future_us = self._future_us, {}
-            for number, times_us in waiting_us.items():
-                self._take(number, times_us, written_us=real_us)
+        while self._future and self.future_from_us <= real_us:
+            reached = heapq.heappop(self._future)
+            self._take(reached.partition, reached.times_us, written_us=real_us)
             self._advance()
 
     def observe(self, batch: Batch, floor_us: int) -> None:
@@ -123,7 +132,7 @@ class Clock:
         seconds = self._live_seconds
         is_live = len(seconds) == _LIVE_SECONDS and seconds[0] * SECOND_US > self._real_us - _LIVE_SPAN_US
         reached_us = max(self._all.newest_us, self._live.newest_us if is_live else NO_TIME)
-        if self._delivered_us <= self._real_us - IDLE_AFTER_US:
+        if self._delivered_us <= self._real_us - IDLE_AFTER_US and not self._unread(ends):
             reached_us = max(reached_us, self._newest_when_idle(has_ended=False))
         self._notes[1:] = [_Note(self._real_us, ends, reached_us, is_live)]
         self._advance()
@@ -138,8 +147,8 @@ class Clock:
     def _take(self, number: int, times_us: Int64s, written_us: int) -> bool:
         """Count the events that real time has reached, hold the others, and say whether any counted."""
         if (is_future := times_us > self._real_us).any():
-            waiting_us = np.append(self._future_us.get(number, times_us[:0]), times_us[is_future])
-            self._future_us[number], times_us = np.sort(waiting_us, kind="stable"), times_us[~is_future]
+            future_us, times_us = times_us[is_future], times_us[~is_future]
+            heapq.heappush(self._future, _Future(int(future_us.min()), number, future_us))
         if not len(times_us):
             return False
         self.events += len(times_us)
@@ -178,20 +187,18 @@ class Clock:
         self.never_before(min(self._all.median_us, *self.times_us().values()))
         for note in self._notes:
             self.never_before(min([note.reached_us, *(each.time_us for each in self._holding_back(note))]))
-        unread = [note for note in self._notes if self._unread(note)]
+        unread = [note for note in self._notes if self._unread(note.ends)]
         self._has_read_a_note |= len(unread) < len(self._notes)
         self._notes = unread
 
-    def _unread(self, note: _Note) -> list[_Partition]:
+    def _unread(self, ends: Mapping[int, int]) -> list[_Partition]:
         partitions = self._partitions
-        return [
-            partitions[number] for number, end in note.ends.items() if partitions[number].next_offset < end
-        ]
+        return [partitions[number] for number, end in ends.items() if partitions[number].next_offset < end]
 
     def _holding_back(self, note: _Note) -> list[_Partition]:
         if note.is_live:
-            return self._unread(note)
+            return self._unread(note.ends)
         since_us = note.real_us - IDLE_AFTER_US
         # When a silent stream wakes, every partition gets a moment to join in.
         delivering = [p for p in self._partitions.values() if max(p.delivered_us, self._woke_us) > since_us]
-        return self._unread(note) + delivering
+        return self._unread(note.ends) + delivering

@@ -165,6 +165,27 @@ def test_an_outlier_that_ends_its_partition_is_judged_by_the_others():
     assert windows(stream.pause(1000) + stream.finish()) == [(0, 10, 4, "?")]
 
 
+def test_an_outlier_that_ends_one_batch_of_a_backlog_moves_nothing():
+    stream = Stream(window="10s", slide="10s")
+    stream.send(*at(1, 2, 3, 4, TODAY - 3600), written=TODAY - 3600)
+    stream.block(0)
+    stream.send(*at(5, 6, 15), written=TODAY - 3599)
+    stream.wait(1)
+    stream.unblock(0)
+    stream.pause()
+    assert windows(stream.summaries) == [(0, 10, 6), (0, 20, 7, "?")]
+
+
+def test_an_order_every_ten_minutes_is_live_trade_beside_a_busy_partition_that_is_behind():
+    stream = Stream(partitions=2, window="7d", slide="5m", skip_backlog=True)
+    for _ in range(5):
+        stream.send((stream.now - DAY, "xy"), partition=1)
+        stream.send((stream.now, "ab"))
+        stream.wait(1)
+        ordered_at, stream.now = stream.now, stream.now + 600
+    assert ordered_at - 300 < stream.summaries[-1].end_us / SECOND < ordered_at
+
+
 def test_outliers_that_outlive_their_neighbours_move_nothing_after_a_restart():
     stream = Stream(window="40s", slide="20s")
     for second in range(0, 261, 5):

@@ -19,7 +19,7 @@ def test_every_window_passes_the_audit_and_replay_agrees(shop):
     lines[["basket_id", "product_id", "transaction_timestamp"]].to_csv(file, index=False)
     shop.create(shop.input, 3)
     assert "155,848 baskets" in shop.command("feed", file, *COLUMNS).stderr
-    shop.command("run", "--until-idle", *WINDOWS)
+    shop.command("run", "--until-idle", "--no-skip-backlog", *WINDOWS)
 
     summaries = shop.audit(thresholds={"min_support": 0.001, "min_count": 5})
     assert len(summaries) > 360

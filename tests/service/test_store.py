@@ -10,6 +10,7 @@ from stream_miner.mining.baskets import Baskets
 from stream_miner.settings import load
 from stream_miner.store import current
 from stream_miner.store.store import Store
+from stream_miner.times import DAY_US
 from stream_miner.windows.batch import Batch, hash_ids
 from tests.engine.stream import Stream
 from tests.oracle import as_integers
@@ -69,6 +70,17 @@ def test_a_reader_misses_nothing_while_batches_are_merged(store):
         [["0"], ["1"], ["2"]],
         [["3"]],
     ]
+
+
+def test_a_few_old_orders_among_live_ones_stop_no_merge(store):
+    batches = store.batches(0)
+    for offset in range(32):
+        times_us = np.array([offset + (0 if offset % 10 == 3 else 6 * DAY_US)])
+        batches.append(Batch.numbered(Baskets.from_lists(["a"]), times_us, first=offset))
+    cursor = Cursor(0, batches, load({}).window)
+    while cursor.next():
+        cursor.tidy(0)
+    assert batches.first_offsets() == [0, 16]
 
 
 def test_a_wipe_is_not_taken_for_a_stretch_that_was_trimmed(store):
