@@ -25,7 +25,8 @@ class Budget(NamedTuple):
     @property
     def with_spare(self) -> Budget:
         """On a slide, the count that fits hardly moves, so some spare room saves most second attempts."""
-        return self._replace(spare_rules=self.rules // 2)
+        # In a small window one count more or less can double the rules, and there the room costs little.
+        return self._replace(spare_rules=max(self.rules // 2, min(2 * self.rules, 20_000)))
 
 
 class MinCounts(NamedTuple):

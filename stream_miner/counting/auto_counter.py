@@ -61,8 +61,8 @@ class AutoCounter(TreeCounter):
         self._bitmaps.count(candidates)
         return None
 
-    def _forget(self) -> None:
-        super()._forget()
+    def forget(self) -> None:
+        super().forget()
         self.index = InvertedIndex(self._log)
         self._table = None
         # A table is dear to fill, so it waits until the window has slid and the pairs are known to fit.

@@ -24,6 +24,7 @@ class CountedLog:
             else AutoCounter(self.log, span, settings.max_candidates)
         )
         self._awaits_checkpoint, self._items_when_numbered = bool(item_names), 0
+        self._moved_since_review = 0
 
     @classmethod
     def of_all(cls, baskets: Baskets, settings: CountingSettings) -> CountedLog:
@@ -41,15 +42,9 @@ class CountedLog:
         ]
         for each, rows in moves:
             each.move_items(rows)
-        min_count = max(counter.last_min_count, self._settings.count_for(counter.baskets))
-        if self._needs_renumbering(min_count) and not self._awaits_checkpoint:
-            former = self.log.renumber(counter.item_counts)
-            self._items_when_numbered = len(former)
-            for each, _ in moves:
-                each.renumber(former)
-        else:
+        if not self._review_items(window.size):
             for each, rows in moves:
-                each.carry_counts(rows, min_count if each is counter else 1)
+                each.carry_counts(rows)
         self._awaits_checkpoint, counter.last_min_count = False, 0
 
     def discard(self, ids: Int64s) -> None:
@@ -57,6 +52,29 @@ class CountedLog:
         kept = self.log.discard(ids)
         if kept is not None and isinstance(self.counter, AutoCounter):
             self.counter.index.keep(kept)
+
+    def _review_items(self, moved: int) -> bool:
+        """Number the items afresh, or else stop carrying counts, if the items call for it. Says if it did.
+
+        Items change slowly, so they are looked at only once for each twentieth of the window that moves.
+        """
+        counter, span = self.counter, self.counter.span
+        self._moved_since_review += moved
+        if 20 * self._moved_since_review < counter.baskets or self._awaits_checkpoint:
+            return False
+        self._moved_since_review = 0
+        min_count = max(counter.last_min_count, self._settings.count_for(counter.baskets))
+        if self._needs_renumbering(min_count):
+            former = self.log.renumber(counter.item_counts)
+            self._items_when_numbered = len(former)
+            for each in filter(None, (counter, span)):
+                each.renumber(former)
+        elif counter.tracks_too_many(min_count):
+            for each in filter(None, (counter, span)):
+                each.forget()
+        else:
+            return False
+        return True
 
     def _needs_renumbering(self, min_count: int) -> bool:
         """Whether the items have doubled, or the frequent ones have drifted far from the order of counts."""

@@ -81,7 +81,7 @@ class TreeCounter:
         self._inside, self._item_counts = log.table.column(np.bool_), GrowingArray(np.int64)
         # The items that carried counts may involve. A slide ignores all others.
         self._tracked = GrowingArray(np.bool_)
-        self._forget()
+        self.forget()
 
     @property
     def names(self) -> list[str]:
@@ -96,7 +96,7 @@ class TreeCounter:
         return self._item_counts.values
 
     def move_items(self, rows: Move) -> None:
-        """The first half of a move, which is pass 1. Either `carry_counts` or `renumber` must follow."""
+        """Begin a move with pass 1. `carry_counts`, `renumber` or `forget` must follow."""
         self.release()
         self.revision = next(_revisions)
         for carried in self._carried.values():
@@ -109,14 +109,18 @@ class TreeCounter:
             self.inside[moving] = sign > 0
             self.baskets += sign * len(moving)
 
-    def carry_counts(self, rows: Move, min_count: int) -> None:
+    def carry_counts(self, rows: Move) -> None:
         """Bring the carried counts up to date, or drop them if counting afresh will be less work."""
-        tracked = self._tracked.values
-        faded = np.count_nonzero(tracked & (self.item_counts < (min_count + 3) // 4))
-        if rows.size > self.recount_share * self.baskets or 2 * faded > np.count_nonzero(tracked) + 100:
-            self._forget()
+        if rows.size > self.recount_share * self.baskets:
+            self.forget()
         else:
             self._slide(rows)
+
+    def tracks_too_many(self, min_count: int) -> bool:
+        """Whether most of the tracked items have fallen below a quarter of this count."""
+        tracked = self._tracked.values
+        faded = np.count_nonzero(tracked & (self.item_counts < (min_count + 3) // 4))
+        return bool(2 * faded > np.count_nonzero(tracked) + 100)
 
     def renumber(self, former: Int64s) -> None:
         """Follow the log, whose item i had the number `former[i]` until now."""
@@ -124,7 +128,7 @@ class TreeCounter:
         for by_item in (self._item_counts, self._tracked):
             by_item.resize(len(former))
         self.item_counts[:] = counts
-        self._forget()
+        self.forget()
 
     def restore(self, checkpoint: Checkpoint) -> None:
         """Take over the counts that were saved for this window, unless its items or their numbers differ."""
@@ -185,7 +189,8 @@ class TreeCounter:
         self._tracked.values |= wanted
         return tree.shape
 
-    def _forget(self) -> None:
+    def forget(self) -> None:
+        """Drop all carried counts, so that the next passes count the window afresh."""
         self._tracked.values[:] = False
         self._carried: dict[int, _Carried] = {}
         self.release()

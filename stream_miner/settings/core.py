@@ -11,13 +11,13 @@ import msgspec
 from stream_miner.settings.values import Bound, Span, least_fraction
 
 
-class _Part(msgspec.Struct, frozen=True):
+class _SomeSettings(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, settings: object) -> Self:
         return cls(*(getattr(settings, name) for name in cls.__struct_fields__))
 
 
-class WindowSettings(_Part, frozen=True):
+class WindowSettings(_SomeSettings, frozen=True):
     """Which windows are mined."""
 
     window: Span
@@ -27,7 +27,7 @@ class WindowSettings(_Part, frozen=True):
     version_field: str | None
 
 
-class _Thresholds(_Part, frozen=True):
+class _Thresholds(_SomeSettings, frozen=True):
     min_support: float
     min_count: int
     max_candidates: int
