@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from stream_miner.data.batch import Batch
+from stream_miner.data.catalogue import Catalogue
 from stream_miner.engine.result import Result
 from stream_miner.engine.segment_miner import Request
 from stream_miner.engine.window_miner import WindowMiner, mine_batch
 from stream_miner.errors import InputError
 from stream_miner.inputs.lists import ListReader
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.settings import Settings, load
 from stream_miner.settings.core import WindowSettings
 from stream_miner.times import NO_TIME
-from stream_miner.windows.batch import Batch
 from stream_miner.windows.by_count import last_baskets
 from stream_miner.windows.extent import BEGINNING, Extent
 

@@ -12,15 +12,15 @@ from benchmarks.run import Run
 from benchmarks.tables import Figure, Row, Table, Target
 from benchmarks.timing import timed
 from stream_miner import Recommender
+from stream_miner.data.baskets import Baskets
+from stream_miner.data.batch import Batch
+from stream_miner.data.catalogue import Catalogue
 from stream_miner.engine.segment_miner import Request
 from stream_miner.engine.window_miner import mine_batch
 from stream_miner.inputs.files import read_file
-from stream_miner.mining.baskets import Baskets
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.recommend.tuning import Backtest
 from stream_miner.rules.snapshot import Snapshot
 from stream_miner.settings import STREAM_DEFAULTS, load
-from stream_miner.windows.batch import Batch
 
 _BAKERY, _ONLINE_RETAIL = "BreadBasket_DMS.csv", "online_retail.csv.gz"
 _FIELDS: dict[str, dict[str, str]] = {

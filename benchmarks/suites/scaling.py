@@ -14,13 +14,13 @@ from benchmarks.run import BenchmarkError, Run
 from benchmarks.tables import Figure, Row, Table, Target
 from benchmarks.timing import timed
 from stream_miner.apriori.budget import Budget
+from stream_miner.data.baskets import Baskets
+from stream_miner.data.batch import Batch
 from stream_miner.engine.engine import Engine
-from stream_miner.mining.baskets import Baskets
 from stream_miner.rules.mined import Mined
 from stream_miner.rules.records import Summary
 from stream_miner.settings import STREAM_DEFAULTS, load
 from stream_miner.times import SECOND_US
-from stream_miner.windows.batch import Batch
 
 _WARM_UP_SLIDES = 5
 # Each batch reaches this far past a window's end, which the clock needs in order to close it.

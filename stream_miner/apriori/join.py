@@ -11,8 +11,8 @@ import numpy as np
 
 from stream_miner.counting.bits import ONE, find, find_extension, popcount
 from stream_miner.counting.levels import POPULAR, Candidates, Level, OverBudgetError
+from stream_miner.data.baskets import Flags, Int32s, Int64s
 from stream_miner.jit import in_parts, kernel
-from stream_miner.mining.baskets import Flags, Int32s, Int64s
 
 _BITS_AT_ONCE = 4
 _NO_COUNT_REACHES = 2**31

@@ -10,7 +10,7 @@ from stream_miner.apriori.budget import MinCounts
 from stream_miner.apriori.join import count_joined, first_level, infer, join_and_prune, keep_frequent
 from stream_miner.counting.counter import Counter, Shortcuts, TreeShape
 from stream_miner.counting.levels import Candidates, Level, OverBudgetError
-from stream_miner.mining.baskets import Flags, Int32s, Int64s, starts_of
+from stream_miner.data.baskets import Flags, Int32s, Int64s, starts_of
 
 
 class ItemFilter(Protocol):

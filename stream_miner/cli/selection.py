@@ -10,7 +10,7 @@ from stream_miner.settings import Bound, Settings
 
 if TYPE_CHECKING:
     from stream_miner.client.subscriber import Update
-    from stream_miner.mining.baskets import Flags, Int64s
+    from stream_miner.data.baskets import Flags, Int64s
     from stream_miner.rules.rule_sets import NamedRules
 
 _LEAST = ("min_support", "min_count", "min_confidence", "min_lift", "min_interest")

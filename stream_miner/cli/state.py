@@ -100,7 +100,7 @@ def _current_rules(settings: Settings, segments: Collection[str | None]) -> list
 def count(settings: Settings, items: tuple[str, ...], segment: tuple[str, ...], output: str) -> None:
     """Count the current window's baskets that hold all these items."""
     from stream_miner.client.queries import count_itemset
-    from stream_miner.mining.baskets import name_items
+    from stream_miner.data.baskets import name_items
 
     names = set(name_items(items)) - {""}
     if not names:

@@ -8,10 +8,10 @@ from threading import Event
 import msgspec
 import numpy as np
 
+from stream_miner.data.baskets import Int64s
 from stream_miner.errors import InputError
 from stream_miner.inputs.events import Events, time_order
 from stream_miner.inputs.events.default_shape import FEED, FedEvent, encoder
-from stream_miner.mining.baskets import Int64s
 from stream_miner.settings import Settings
 from stream_miner.times import NO_TIME, format_time
 from stream_miner.topics.admin import Admin

@@ -16,8 +16,8 @@ from stream_miner.counting.levels import Candidates
 from stream_miner.counting.pair_table import PairTable, TableFullError
 from stream_miner.counting.tid_lists import InvertedIndex, TidLists
 from stream_miner.counting.tree_counter import STEPS_A_BASKET, Move, TreeCounter
+from stream_miner.data.baskets import Flags, Int32s, Int64s
 from stream_miner.jit import begin
-from stream_miner.mining.baskets import Flags, Int32s, Int64s
 
 MOST_CARRIED_PAIRS = 10_000_000
 

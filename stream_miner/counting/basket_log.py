@@ -23,8 +23,8 @@ import numpy as np
 from stream_miner.counting.bits import LANES, count_smaller
 from stream_miner.counting.growing_array import GrowingArray, RowTable, worth_dropping
 from stream_miner.counting.levels import most_first
+from stream_miner.data.baskets import Baskets, Flags, Int32s, Int64s, starts_of
 from stream_miner.jit import in_parts, kernel
-from stream_miner.mining.baskets import Baskets, Flags, Int32s, Int64s, starts_of
 
 NO_BASKET = -1
 _LONG_BASKET = 256

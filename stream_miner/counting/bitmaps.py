@@ -29,8 +29,8 @@ from stream_miner.counting.bits import (
 )
 from stream_miner.counting.levels import POPULAR, UNCOUNTED, Candidates
 from stream_miner.counting.tid_lists import TidLists
+from stream_miner.data.baskets import Int32s, Int64s, UInt64s
 from stream_miner.jit import in_parts, kernel
-from stream_miner.mining.baskets import Int32s, Int64s, UInt64s
 
 MOST_WORDS = 2**22
 _EVERY_PARTNER = 2**31

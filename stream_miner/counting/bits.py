@@ -10,8 +10,8 @@ from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
 from stream_miner.counting.levels import POPULAR
+from stream_miner.data.baskets import Int32s, Int64s, UInt64s
 from stream_miner.jit import kernel
-from stream_miner.mining.baskets import Int32s, Int64s, UInt64s
 
 ONE = np.uint64(1)
 # How many items one vector instruction takes.

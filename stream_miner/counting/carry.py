@@ -4,8 +4,8 @@ import numpy as np
 
 from stream_miner.counting.bits import ONE
 from stream_miner.counting.levels import Candidates
+from stream_miner.data.baskets import Int32s
 from stream_miner.jit import kernel
-from stream_miner.mining.baskets import Int32s
 
 
 def carry(counted: Candidates, candidates: Candidates) -> int:

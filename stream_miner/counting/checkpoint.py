@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from stream_miner.counting.levels import Candidates
-from stream_miner.mining.baskets import Int64s
+from stream_miner.data.baskets import Int64s
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from stream_miner.counting.auto_counter import AutoCounter
 from stream_miner.counting.basket_log import BasketLog
 from stream_miner.counting.tree_counter import Move, TreeCounter
-from stream_miner.mining.baskets import Baskets, Int64s
+from stream_miner.data.baskets import Baskets, Int64s
 from stream_miner.settings.core import CountingSettings
 
 NO_MOVE = Move(np.empty(0, np.int64), np.empty(0, np.int64))

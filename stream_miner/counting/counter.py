@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from stream_miner.counting.levels import Candidates
-from stream_miner.mining.baskets import Int32s, Int64s
+from stream_miner.data.baskets import Int32s, Int64s
 
 
 class TreeShape(NamedTuple):

@@ -20,8 +20,8 @@ from stream_miner.counting.basket_log import PackedBaskets
 from stream_miner.counting.bits import find
 from stream_miner.counting.counter import TreeShape
 from stream_miner.counting.levels import Candidates
+from stream_miner.data.baskets import Int32s, Int64s
 from stream_miner.jit import kernel
-from stream_miner.mining.baskets import Int32s, Int64s
 
 LEAF_SIZE = 12
 _BUCKETS_A_CHILD = 4

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.mining.baskets import Int32s, Int64s, UInt64s
+from stream_miner.data.baskets import Int32s, Int64s, UInt64s
 
 UNCOUNTED = -1
 # Item numbers run from the most frequent up, so one word of flags covers the items that matter most.

@@ -8,8 +8,8 @@ A slot of 0 is empty, and entries that collide take the next empty slot.
 import numpy as np
 
 from stream_miner.counting.bits import COUNT_BITS, COUNT_MASK, FIRST_SHIFT, PAIRED_MASK, prefetch
+from stream_miner.data.baskets import Int64s
 from stream_miner.jit import kernel
-from stream_miner.mining.baskets import Int64s
 
 _LOOK_AHEAD = 24
 

@@ -35,8 +35,8 @@ from stream_miner.counting.bits import (
 from stream_miner.counting.growing_array import GrowingArray
 from stream_miner.counting.levels import Candidates
 from stream_miner.counting.pair_hash import PairHash
+from stream_miner.data.baskets import Flags, Int32s, Int64s
 from stream_miner.jit import kernel
-from stream_miner.mining.baskets import Flags, Int32s, Int64s
 
 Bytes = NDArray[np.uint8]
 

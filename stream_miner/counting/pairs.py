@@ -12,8 +12,8 @@ from stream_miner.counting.basket_log import BasketLog, PackedBaskets
 from stream_miner.counting.bits import GATHERED, LANES, copy_smaller, prefetch_baskets
 from stream_miner.counting.levels import Candidates, OverBudgetError
 from stream_miner.counting.tid_lists import TidLists
+from stream_miner.data.baskets import Flags, Int32s, Int64s, starts_of
 from stream_miner.jit import in_parts, kernel
-from stream_miner.mining.baskets import Flags, Int32s, Int64s, starts_of
 
 _BLOCK = 64
 

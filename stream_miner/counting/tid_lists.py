@@ -11,8 +11,8 @@ import numpy as np
 from stream_miner.counting.basket_log import BasketLog, PackedBaskets
 from stream_miner.counting.growing_array import GrowingArray
 from stream_miner.counting.levels import POPULAR
+from stream_miner.data.baskets import Flags, Int32s, Int64s, UInt64s, starts_of
 from stream_miner.jit import kernel
-from stream_miner.mining.baskets import Flags, Int32s, Int64s, UInt64s, starts_of
 
 # Merging larger pieces would hold a slide up for more than it saves the later ones.
 _LARGE = 2**20

@@ -22,8 +22,8 @@ from stream_miner.counting.hash_tree import HashTree
 from stream_miner.counting.levels import UNCOUNTED, Candidates, OverBudgetError
 from stream_miner.counting.pairs import count_pairs
 from stream_miner.counting.tid_lists import TidLists, scan
+from stream_miner.data.baskets import Flags, Int32s, Int64s
 from stream_miner.jit import begin
-from stream_miner.mining.baskets import Flags, Int32s, Int64s
 
 # Roughly how many nanoseconds a basket takes in a tree or in the inverted index.
 STEPS_A_BASKET = 500

@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median_high
 
+from stream_miner.data.baskets import Baskets
+from stream_miner.data.batch import Batch
 from stream_miner.errors import UnavailableError
-from stream_miner.mining.baskets import Baskets
 from stream_miner.settings import Span
 from stream_miner.store.batches import BatchField, Stored, StoredBatches
 from stream_miner.times import END_OF_TIME, NO_TIME
-from stream_miner.windows.batch import Batch
 
 log = logging.getLogger(__name__)
 

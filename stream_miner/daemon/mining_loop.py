@@ -8,12 +8,12 @@ from threading import Event
 from stream_miner.daemon.connections import Servers, open_servers
 from stream_miner.daemon.intake import Intake
 from stream_miner.daemon.provisional import ProvisionalPace
+from stream_miner.data.catalogue import Catalogue
 from stream_miner.engine.engine import Engine, Takeover
 from stream_miner.engine.playback import warm_up
 from stream_miner.engine.standing import MinedUpdate
 from stream_miner.errors import InputError, UnavailableError
 from stream_miner.inputs.catalogue_file import read_catalogue
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.monitoring import metrics
 from stream_miner.monitoring.health import State
 from stream_miner.monitoring.loop_metrics import LoopMetrics

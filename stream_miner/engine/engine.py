@@ -7,18 +7,18 @@ import numpy as np
 
 from stream_miner.apriori.budget import MinCounts
 from stream_miner.counting.checkpoint import Checkpoint
+from stream_miner.data.batch import Batch
+from stream_miner.data.catalogue import Catalogue
 from stream_miner.engine.local_counter import LocalCounter
 from stream_miner.engine.segment_miner import Request
 from stream_miner.engine.standing import MinedUpdate, StandingRules
 from stream_miner.engine.window_counter import WindowCounter
 from stream_miner.engine.window_miner import WindowMiner
 from stream_miner.engine.written import WrittenRules
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.rules.records import Summary
 from stream_miner.settings import Settings
 from stream_miner.settings.core import CountingSettings, RuleSettings, WindowSettings
 from stream_miner.times import END_OF_TIME, NO_TIME, format_time
-from stream_miner.windows.batch import Batch
 from stream_miner.windows.by_count import CountSchedule
 from stream_miner.windows.by_time import TimeSchedule
 from stream_miner.windows.clock import Clock

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from stream_miner.data.baskets import Baskets, Flags, Int64s
+from stream_miner.data.catalogue import Catalogue
 from stream_miner.errors import InputError
-from stream_miner.mining.baskets import Baskets, Flags, Int64s
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.rules.constraints import matcher
 from stream_miner.settings.core import CountingSettings
 from stream_miner.times import HOUR_US, NO_TIME, to_datetime

@@ -15,15 +15,15 @@ from stream_miner.counting.counted_log import NO_MOVE, CountedLog
 from stream_miner.counting.counter import Counter
 from stream_miner.counting.growing_array import worth_dropping
 from stream_miner.counting.tree_counter import Move
+from stream_miner.data.baskets import Baskets, Flags, Int64s
+from stream_miner.data.batch import Batch
+from stream_miner.data.catalogue import Catalogue
 from stream_miner.engine.items import ItemShaper
 from stream_miner.engine.orders import OrderLines
 from stream_miner.engine.segments import SegmentLogs
 from stream_miner.engine.window_counter import WindowSizes
-from stream_miner.mining.baskets import Baskets, Flags, Int64s
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.rules.itemsets import names_of
 from stream_miner.settings.core import CountingSettings
-from stream_miner.windows.batch import Batch
 from stream_miner.windows.extent import Extent
 from stream_miner.windows.held import HeldEvents
 

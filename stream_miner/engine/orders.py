@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_miner.counting.basket_log import NO_BASKET, BasketLog
-from stream_miner.mining.baskets import Baskets, Flags, Int64s
+from stream_miner.data.baskets import Baskets, Flags, Int64s
 from stream_miner.windows.held import HeldEvents
 
 

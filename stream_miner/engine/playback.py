@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from stream_miner.data.baskets import Baskets
+from stream_miner.data.batch import Batch
+from stream_miner.data.catalogue import Catalogue
 from stream_miner.engine.engine import Engine
 from stream_miner.engine.standing import MinedUpdate
-from stream_miner.mining.baskets import Baskets
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.settings import Settings, load
 from stream_miner.times import SECOND_US
-from stream_miner.windows.batch import Batch
 
 
 def replay(

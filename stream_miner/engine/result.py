@@ -13,8 +13,8 @@ from stream_miner.apriori.join import not_within
 from stream_miner.apriori.passes import Pass
 from stream_miner.counting.checkpoint import Checkpoint
 from stream_miner.counting.levels import Level, most_first
-from stream_miner.mining.baskets import Flags, Int64s
-from stream_miner.mining.catalogue import Catalogue
+from stream_miner.data.baskets import Flags, Int64s
+from stream_miner.data.catalogue import Catalogue
 from stream_miner.recommend.mixin import Recommending
 from stream_miner.rules.choice import choose
 from stream_miner.rules.constraints import Constraints, Traits

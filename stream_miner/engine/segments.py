@@ -14,8 +14,8 @@ from stream_miner.counting.basket_log import NO_BASKET, BasketLog
 from stream_miner.counting.counted_log import CountedLog
 from stream_miner.counting.growing_array import RowTable
 from stream_miner.counting.tree_counter import Move
+from stream_miner.data.baskets import Baskets, Flags, Int64s, starts_of
 from stream_miner.engine.window_counter import WindowSizes
-from stream_miner.mining.baskets import Baskets, Flags, Int64s, starts_of
 from stream_miner.settings.core import CountingSettings, RuleSettings
 
 

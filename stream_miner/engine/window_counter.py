@@ -9,8 +9,8 @@ from typing import NamedTuple, Protocol
 
 from stream_miner.counting.checkpoint import Checkpoint
 from stream_miner.counting.counter import Counter
-from stream_miner.mining.baskets import Int64s
-from stream_miner.windows.batch import Batch
+from stream_miner.data.baskets import Int64s
+from stream_miner.data.batch import Batch
 from stream_miner.windows.extent import Extent
 from stream_miner.windows.held import HeldEvents
 

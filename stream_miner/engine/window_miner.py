@@ -8,18 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_miner.counting.counter import Counter
+from stream_miner.data.batch import Batch
+from stream_miner.data.catalogue import Catalogue
 from stream_miner.engine.local_counter import LocalCounter
 from stream_miner.engine.result import Result
 from stream_miner.engine.segment_miner import Request, SegmentMiner
 from stream_miner.engine.segments import largest_segments
 from stream_miner.engine.window_counter import WindowCounter
 from stream_miner.errors import InputError
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.rules.constraints import Constraints
 from stream_miner.settings import Settings
 from stream_miner.settings.core import CountingSettings, RuleSettings
 from stream_miner.times import NO_TIME
-from stream_miner.windows.batch import Batch
 from stream_miner.windows.extent import Extent, Position
 
 log = logging.getLogger(__name__)

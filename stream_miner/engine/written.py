@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stream_miner.mining.baskets import Flags, Int64s
+from stream_miner.data.baskets import Flags, Int64s
 from stream_miner.rules.measures import measure
 from stream_miner.rules.records import RuleChanges, RuleKey
 from stream_miner.rules.rule_sets import NamedRules

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stream_miner.mining.baskets import Baskets, Int64s
+from stream_miner.data.baskets import Baskets, Int64s
+from stream_miner.data.batch import Batch, hash_ids
+from stream_miner.data.details import Details
 from stream_miner.times import NO_TIME
-from stream_miner.windows.batch import Batch, hash_ids
-from stream_miner.windows.details import Details
 
 
 @dataclass(frozen=True)

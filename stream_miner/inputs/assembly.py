@@ -14,6 +14,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from stream_miner.data.baskets import Baskets, Flags, Int64s
+from stream_miner.data.batch import hash_ids
+from stream_miner.data.details import Details
 from stream_miner.errors import InputError
 from stream_miner.inputs import scalars
 from stream_miner.inputs.arrays import Events
@@ -23,11 +26,8 @@ from stream_miner.inputs.dimensions import Dimension, dimensions
 from stream_miner.inputs.grouping import Grouping, without_repeats
 from stream_miner.inputs.limits import MAX_ITEM_LENGTH
 from stream_miner.inputs.numbers import as_number, is_purchase
-from stream_miner.mining.baskets import Baskets, Flags, Int64s
 from stream_miner.settings import Settings
 from stream_miner.times import END_OF_TIME, NO_TIME
-from stream_miner.windows.batch import hash_ids
-from stream_miner.windows.details import Details
 
 # An order has at most one of each of these, so their fields cannot be lists.
 ORDER_ROLES = ("id", "time", "version", "line's id", "segment")

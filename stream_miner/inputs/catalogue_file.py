@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from stream_miner.data.catalogue import Catalogue
 from stream_miner.errors import InputError
 from stream_miner.inputs.cells import Cells, combine
 from stream_miner.inputs.files.headers import Expected
@@ -17,7 +18,6 @@ from stream_miner.inputs.lookalikes import warn_of_lookalikes
 from stream_miner.inputs.numbers import as_number, decimal_marks
 from stream_miner.inputs.tables.layouts import is_row_numbers
 from stream_miner.inputs.tables.table import Table, list_names, position_of
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.settings import Settings
 
 # The best first. Each may follow "product" or "item".

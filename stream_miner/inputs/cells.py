@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_miner.data.baskets import Baskets, Flags, Int64s, starts_of
 from stream_miner.inputs.scalars import as_text, normalised
-from stream_miner.mining.baskets import Baskets, Flags, Int64s, starts_of
 
 
 @dataclass(frozen=True)

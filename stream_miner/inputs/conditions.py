@@ -6,10 +6,10 @@ from functools import cache
 
 import numpy as np
 
+from stream_miner.data.baskets import Flags
 from stream_miner.errors import InputError
 from stream_miner.inputs.cells import Cells
 from stream_miner.inputs.scalars import normalised
-from stream_miner.mining.baskets import Flags
 
 
 @dataclass(frozen=True)

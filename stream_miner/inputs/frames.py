@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from stream_miner.data.baskets import Baskets, Flags, item_name, starts_of
 from stream_miner.errors import InputError
 from stream_miner.inputs.arrays import Events
 from stream_miner.inputs.cells import Cells, side_by_side
@@ -19,7 +20,6 @@ from stream_miner.inputs.grouping import run_starts
 from stream_miner.inputs.tables.layouts import named_columns
 from stream_miner.inputs.tables.reader import read_layout
 from stream_miner.inputs.tables.table import Table
-from stream_miner.mining.baskets import Baskets, Flags, item_name, starts_of
 from stream_miner.settings import Settings
 from stream_miner.settings.presets import for_export
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.baskets import Baskets, Flags, Int64s
+from stream_miner.data.baskets import Baskets, Flags, Int64s
 
 
 @dataclass(frozen=True)

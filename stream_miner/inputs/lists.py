@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from stream_miner.counting.bits import ONE, prefetch
 from stream_miner.counting.growing_array import GrowingArray
+from stream_miner.data.baskets import Baskets, Int32s, Int64s, UInt64s, name_items
 from stream_miner.errors import InputError
 from stream_miner.inputs.scalars import normalised
 from stream_miner.jit import kernel
-from stream_miner.mining.baskets import Baskets, Int32s, Int64s, UInt64s, name_items
 from stream_miner.settings import Settings
 
 Bytes = NDArray[np.uint8]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_miner.mining.baskets import Baskets, composed
+from stream_miner.data.baskets import Baskets, composed
 from stream_miner.times import NO_TIME, SECOND_US, parse_time
 
 LAST_VERSION = 2**63 - 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_miner.mining.baskets import Int64s
+from stream_miner.data.baskets import Int64s
 from stream_miner.settings import Settings, Span
 from stream_miner.times import DAY_US, HOUR_US
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_miner.data.baskets import Baskets
 from stream_miner.inputs.events import Events
-from stream_miner.mining.baskets import Baskets
 from stream_miner.real_time import real_time_us
 from stream_miner.times import SECOND_US
 

@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from stream_miner.mining.baskets import Flags, Int64s, starts_of
+from stream_miner.data.baskets import Flags, Int64s, starts_of
 from stream_miner.rules.itemsets import Items
 from stream_miner.rules.measures import Floats
 from stream_miner.rules.rule_sets import NamedRules

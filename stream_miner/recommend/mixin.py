@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any
 
-from stream_miner.mining.catalogue import Catalogue
+from stream_miner.data.catalogue import Catalogue
 from stream_miner.recommend.recommender import Cart, Recommendation, Recommender
 from stream_miner.rules.snapshot import Snapshot
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import msgspec
 import numpy as np
 
+from stream_miner.data.baskets import name_items
+from stream_miner.data.catalogue import Catalogue
 from stream_miner.errors import InputError
-from stream_miner.mining.baskets import name_items
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.recommend.cart_index import CartIndex, score_of
 from stream_miner.rules.rule_sets import Rule
 from stream_miner.rules.snapshot import SegmentRules, Snapshot

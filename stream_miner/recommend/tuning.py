@@ -11,17 +11,17 @@ import msgspec
 import numpy as np
 
 from stream_miner.counting.counted_log import CountedLog
+from stream_miner.data.baskets import Baskets, Flags
+from stream_miner.data.batch import Batch
+from stream_miner.data.catalogue import Catalogue
 from stream_miner.engine.local_counter import LocalCounter
 from stream_miner.engine.result import Result
 from stream_miner.engine.segment_miner import Request, SegmentMiner
 from stream_miner.errors import InputError
-from stream_miner.mining.baskets import Baskets, Flags
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.recommend.recommender import Recommender
 from stream_miner.rules.constraints import Constraints
 from stream_miner.settings import Settings, least_fraction
 from stream_miner.settings.core import CountingSettings, RuleSettings
-from stream_miner.windows.batch import Batch
 from stream_miner.windows.extent import Extent
 
 GUESSES = 5

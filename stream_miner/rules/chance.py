@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from stream_miner.data.baskets import Int64s
 from stream_miner.jit import kernel
-from stream_miner.mining.baskets import Int64s
 from stream_miner.rules.measures import Floats
 
 DEFAULT_SIGNIFICANCE = 0.05

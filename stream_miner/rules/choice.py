@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_miner.counting.levels import Level
-from stream_miner.mining.baskets import Flags, Int64s
+from stream_miner.data.baskets import Flags, Int64s
 from stream_miner.rules.chance import log_chance_of_as_many, log_tests
 from stream_miner.rules.measures import Floats, measure
 from stream_miner.rules.rule_sets import MinedRules

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_miner.counting.counter import Counter
-from stream_miner.mining.baskets import Flags, Int32s, Int64s
-from stream_miner.mining.catalogue import Catalogue
+from stream_miner.data.baskets import Flags, Int32s, Int64s
+from stream_miner.data.catalogue import Catalogue
 from stream_miner.settings.core import RuleSettings
 from stream_miner.settings.values import Bound
 

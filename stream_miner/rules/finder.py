@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from stream_miner.apriori.budget import Budget
 from stream_miner.counting.bits import find_extension
 from stream_miner.counting.levels import Level, OverBudgetError
+from stream_miner.data.baskets import Flags, Int32s, Int64s, UInt64s
 from stream_miner.jit import kernel
-from stream_miner.mining.baskets import Flags, Int32s, Int64s, UInt64s
 from stream_miner.rules.constraints import Sides, Traits
 from stream_miner.rules.measures import within
 from stream_miner.settings.core import RuleSettings

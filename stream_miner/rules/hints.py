@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from stream_miner.apriori.budget import Budget
 from stream_miner.counting.counter import Counter
 from stream_miner.counting.levels import Level, OverBudgetError, most_first
-from stream_miner.mining.baskets import Int64s
+from stream_miner.data.baskets import Int64s
 from stream_miner.rules.choice import corrected_log_chances
 from stream_miner.rules.finder import bounds_on_measures
 from stream_miner.rules.measures import measure, within

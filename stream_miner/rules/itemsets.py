@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.baskets import Int32s, Int64s, starts_of
+from stream_miner.data.baskets import Int32s, Int64s, starts_of
 
 if TYPE_CHECKING:
     import pandas

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.baskets import Flags, Int64s
+from stream_miner.data.baskets import Flags, Int64s
 from stream_miner.settings.values import Bound
 
 Floats = NDArray[np.float64]

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.baskets import Int64s, starts_of
+from stream_miner.data.baskets import Int64s, starts_of
 from stream_miner.rules.itemsets import Items, Itemsets, frozensets, names_of, ranks
 from stream_miner.rules.measures import MEASURES, Floats, measure
 from stream_miner.times import format_time, parse_time

@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_miner.counting.counter import Counter
 from stream_miner.counting.levels import Level, OverBudgetError
-from stream_miner.mining.baskets import Int64s, starts_of
+from stream_miner.data.baskets import Int64s, starts_of
 from stream_miner.rules.chance import DEFAULT_SIGNIFICANCE, log_chance_of_as_few
 from stream_miner.settings.core import RuleSettings
 

@@ -19,10 +19,10 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
+from stream_miner.data.batch import Batch
 from stream_miner.store.connection import redis_errors
-from stream_miner.store.values import pack_batch, unpack_batch
+from stream_miner.store.packing import pack_batch, unpack_batch
 from stream_miner.times import NO_TIME
-from stream_miner.windows.batch import Batch
 
 # Offsets compare as strings, since Lua's numbers are floats. With "#!lua", a full Redis refuses all of it.
 _APPEND = """#!lua

@@ -10,7 +10,7 @@ from stream_miner.rules.snapshot import SegmentRules, Snapshot
 from stream_miner.settings import Settings
 from stream_miner.settings.mining import ITEMS, SIDES
 from stream_miner.store.connection import redis_errors
-from stream_miner.store.values import pack, pack_counts, pack_segment, unpack, unpack_counts, unpack_segment
+from stream_miner.store.packing import pack, pack_counts, pack_segment, unpack, unpack_counts, unpack_segment
 
 _PIECE_BYTES = 4_000_000
 

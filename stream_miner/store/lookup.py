@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from stream_miner.data.baskets import Baskets, starts_of
+from stream_miner.data.batch import Batch
 from stream_miner.errors import UnavailableError
-from stream_miner.mining.baskets import Baskets, starts_of
 from stream_miner.rules.records import Summary
 from stream_miner.store.store import Store
-from stream_miner.windows.batch import Batch
 from stream_miner.windows.extent import Extent
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from stream_miner.settings.presets import as_first_released
 from stream_miner.store.batches import StoredBatches
 from stream_miner.store.connection import connect, redis_errors
 from stream_miner.store.current import Current
-from stream_miner.store.values import pack, unpack
+from stream_miner.store.packing import pack, unpack
 
 log = logging.getLogger(__name__)
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from stream_miner.data.baskets import Int64s
+from stream_miner.data.batch import Batch, hash_ids
 from stream_miner.inputs.events import EventCodec, Sifted
-from stream_miner.mining.baskets import Int64s
 from stream_miner.real_time import real_time_us
 from stream_miner.times import HOUR_US, LATEST_US, MILLISECOND_US, NO_TIME
 from stream_miner.topics.input import Stretch
-from stream_miner.windows.batch import Batch, hash_ids
 from stream_miner.windows.clock import LIVE_WITHIN_US
 from stream_miner.windows.watermark import RUN, vouched_us
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import msgspec
 import numpy as np
 
+from stream_miner.data.baskets import Flags, Int64s
 from stream_miner.engine.written import positions_among
-from stream_miner.mining.baskets import Flags, Int64s
 from stream_miner.rules.measures import Floats, measure
 from stream_miner.rules.rule_sets import NamedRules, Rule
 from stream_miner.rules.snapshot import SegmentRules

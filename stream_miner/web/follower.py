@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from threading import Event
 
+from stream_miner.data.catalogue import Catalogue
 from stream_miner.errors import StreamMinerError
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.recommend.recommender import Recommender
 from stream_miner.rules.snapshot import Snapshot
 from stream_miner.settings import Settings

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from stream_miner.data.catalogue import Catalogue
 from stream_miner.errors import InputError
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.recommend.cart_index import score_of
 from stream_miner.rules.snapshot import Snapshot
 from stream_miner.web.changes import RuleHistory

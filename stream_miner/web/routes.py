@@ -13,7 +13,7 @@ from fastapi.exception_handlers import http_exception_handler
 from fastapi.responses import HTMLResponse, StreamingResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from stream_miner.mining.baskets import Int64s, name_items
+from stream_miner.data.baskets import Int64s, name_items
 from stream_miner.rules.rule_sets import NamedRules
 from stream_miner.settings import Settings
 from stream_miner.times import SECOND_US

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_miner.mining.baskets import Int64s
+from stream_miner.data.baskets import Int64s
 from stream_miner.rules.rule_sets import NamedRules
 from stream_miner.rules.snapshot import Snapshot
 from stream_miner.times import SECOND_US

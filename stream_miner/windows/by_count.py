@@ -9,10 +9,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stream_miner.mining.baskets import Int64s
+from stream_miner.data.baskets import Int64s
+from stream_miner.data.batch import Batch
 from stream_miner.settings.core import WindowSettings
 from stream_miner.times import END_OF_TIME
-from stream_miner.windows.batch import Batch
 from stream_miner.windows.clock import Clock
 from stream_miner.windows.extent import Extent, Position
 from stream_miner.windows.held import OFFSET_BITS, OFFSET_MASK, HeldEvents, places_of

@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.mining.baskets import Int64s
+from stream_miner.data.baskets import Int64s
+from stream_miner.data.batch import Batch
 from stream_miner.times import END_OF_TIME, HOUR_US, MINUTE_US, NO_TIME, SECOND_US
-from stream_miner.windows.batch import Batch
 from stream_miner.windows.watermark import RUN, Watermark, vouched_us
 
 # An event that is at most this old is live. An older one is history.

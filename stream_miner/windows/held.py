@@ -18,10 +18,10 @@ import math
 import numpy as np
 
 from stream_miner.counting.growing_array import GrowingArray, RowTable
+from stream_miner.data.baskets import Flags, Int32s, Int64s
+from stream_miner.data.batch import NO_ID, Batch
 from stream_miner.jit import kernel
-from stream_miner.mining.baskets import Flags, Int32s, Int64s
 from stream_miner.times import END_OF_TIME
-from stream_miner.windows.batch import NO_ID, Batch
 from stream_miner.windows.extent import BEGINNING, Extent, Position
 from stream_miner.windows.id_groups import NO_ROW, IdGroups
 

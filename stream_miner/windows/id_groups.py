@@ -6,9 +6,9 @@ For events with the ids A, B, A, none, B, `firsts` is 0, 1, 0, 3, 1, and `repeat
 import numpy as np
 
 from stream_miner.counting.growing_array import RowTable
+from stream_miner.data.baskets import Int32s, UInt64s
+from stream_miner.data.batch import NO_ID
 from stream_miner.jit import kernel
-from stream_miner.mining.baskets import Int32s, UInt64s
-from stream_miner.windows.batch import NO_ID
 
 NO_ROW = -1
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_miner.data.batch import Batch
 from stream_miner.settings.core import WindowSettings
 from stream_miner.times import END_OF_TIME, NO_TIME
-from stream_miner.windows.batch import Batch
 from stream_miner.windows.clock import Clock
 from stream_miner.windows.extent import Extent, Position
 from stream_miner.windows.held import HeldEvents, RememberedWindow

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from stream_miner.mining.baskets import Int64s
+from stream_miner.data.baskets import Int64s
 from stream_miner.times import NO_TIME
 
 # Events are judged by the median of this many in a row, so two outliers among them move nothing.

@@ -6,12 +6,12 @@ import numpy as np
 import pandas
 import pytest
 
+from stream_miner.data.baskets import Baskets
+from stream_miner.data.batch import Batch
+from stream_miner.data.catalogue import Catalogue
 from stream_miner.inputs.frames import read_table
-from stream_miner.mining.baskets import Baskets
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.recommend.tuning import Backtest, Trial, pick
 from stream_miner.settings import STREAM_DEFAULTS, load
-from stream_miner.windows.batch import Batch
 from tests.deployment import event, json_lines, stream_miner
 
 STAPLES = [[f"staple{number}"] for number in range(5)]

@@ -10,9 +10,9 @@ import numpy as np
 
 from stream_miner.counting.counter import Counts, Shortcuts
 from stream_miner.counting.levels import Candidates
+from stream_miner.data.batch import NO_ID
 from stream_miner.engine.local_counter import LocalCounter
 from stream_miner.engine.window_counter import WindowSizes
-from stream_miner.windows.batch import NO_ID
 from stream_miner.windows.held import HeldEvents
 
 

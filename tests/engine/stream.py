@@ -4,17 +4,17 @@ from collections import defaultdict
 
 import numpy as np
 
+from stream_miner.data.baskets import Baskets
+from stream_miner.data.batch import Batch, hash_ids
+from stream_miner.data.details import Details
 from stream_miner.engine.engine import Engine, Takeover
 from stream_miner.engine.written import WrittenRules
-from stream_miner.mining.baskets import Baskets
 from stream_miner.rules.records import by_segment, rule_records
 from stream_miner.rules.rule_sets import NamedRules
 from stream_miner.settings import load
 from stream_miner.settings.core import CountingSettings
-from stream_miner.store.values import pack_batch, pack_counts, unpack_batch, unpack_counts
+from stream_miner.store.packing import pack_batch, pack_counts, unpack_batch, unpack_counts
 from stream_miner.times import NO_TIME
-from stream_miner.windows.batch import Batch, hash_ids
-from stream_miner.windows.details import Details
 from tests.engine.shards import Shards
 
 SECOND = 1_000_000

@@ -8,13 +8,13 @@ import pytest
 
 from stream_miner import mine
 from stream_miner.counting.counter import count_together
+from stream_miner.data.baskets import Baskets
+from stream_miner.data.batch import Batch
+from stream_miner.data.details import Details
 from stream_miner.engine.segment_miner import Request
 from stream_miner.engine.window_miner import WindowMiner, mine_batch
-from stream_miner.mining.baskets import Baskets
 from stream_miner.rules.records import ENCODERS, Summary, decode
 from stream_miner.settings import STREAM_DEFAULTS, load
-from stream_miner.windows.batch import Batch
-from stream_miner.windows.details import Details
 from stream_miner.windows.extent import Extent
 from tests import oracle
 from tests.engine.stream import Stream

@@ -9,9 +9,9 @@ import msgspec
 import numpy as np
 import pytest
 
-from stream_miner.mining.baskets import Baskets
-from stream_miner.mining.catalogue import Catalogue
-from stream_miner.windows.details import Details
+from stream_miner.data.baskets import Baskets
+from stream_miner.data.catalogue import Catalogue
+from stream_miner.data.details import Details
 from tests import kinds_oracle, oracle
 from tests.engine.stream import SECOND, Stream
 

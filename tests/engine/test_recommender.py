@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 
 from stream_miner import InputError, Recommender, mine
+from stream_miner.data.baskets import Baskets
+from stream_miner.data.batch import Batch
+from stream_miner.data.catalogue import Catalogue
+from stream_miner.data.details import Details
 from stream_miner.engine.window_miner import mine_batch
-from stream_miner.mining.baskets import Baskets
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.recommend import cart_index
 from stream_miner.settings import load
-from stream_miner.windows.batch import Batch
-from stream_miner.windows.details import Details
 
 
 def recommender_of(baskets, catalogue=None, segments=None, **settings):

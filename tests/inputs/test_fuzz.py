@@ -12,11 +12,11 @@ import msgpack
 import msgspec
 import pytest
 
+from stream_miner.data.baskets import Baskets
 from stream_miner.errors import InputError
 from stream_miner.inputs.events import EventCodec
 from stream_miner.inputs.files import read_file
 from stream_miner.inputs.lists import ListReader
-from stream_miner.mining.baskets import Baskets
 from stream_miner.settings import Settings, Span, load
 from stream_miner.settings.core import RuleSettings
 from stream_miner.times import format_time, parse_time

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from stream_miner import mine
+from stream_miner.data.catalogue import Catalogue
 from stream_miner.errors import InputError
 from stream_miner.inputs.catalogue_file import read_catalogue
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.settings import load
 from tests import oracle
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stream_miner.store.values import pack_counts, unpack_counts
+from stream_miner.store.packing import pack_counts, unpack_counts
 from tests.deployment import event
 
 SETTINGS = {"window": 100, "slide": 20, "min_count": 2}

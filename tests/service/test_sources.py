@@ -6,8 +6,8 @@ import pytest
 
 from stream_miner.errors import InputError
 from stream_miner.settings import load
+from stream_miner.store.packing import pack, unpack
 from stream_miner.store.store import Store
-from stream_miner.store.values import pack, unpack
 from tests import audit, oracle, sources
 from tests.deployment import START, event
 from tests.registry import Registry, array, avro, record

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from stream_miner.daemon.cursor import Cursor
+from stream_miner.data.baskets import Baskets
+from stream_miner.data.batch import Batch, hash_ids
 from stream_miner.errors import InputError, UnavailableError
-from stream_miner.mining.baskets import Baskets
 from stream_miner.settings import load
 from stream_miner.store import current
 from stream_miner.store.store import Store
 from stream_miner.times import DAY_US
-from stream_miner.windows.batch import Batch, hash_ids
 from tests.engine.stream import Stream
 from tests.oracle import as_integers
 

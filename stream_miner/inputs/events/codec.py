@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stream_miner.data.baskets import Int64s
 from stream_miner.inputs.arrays import Events
 from stream_miner.inputs.events.default_shape import EMPTY, FEED, DefaultShapeReader, FedEvent, encoder
 from stream_miner.inputs.events.encodings import decoder
@@ -14,7 +15,6 @@ from stream_miner.inputs.events.mapping import ColumnBuilder, EventAssembly, Eve
 from stream_miner.inputs.events.shapes import MISSING
 from stream_miner.inputs.limits import past_limits, reason_for
 from stream_miner.inputs.scalars import LAST_VERSION
-from stream_miner.mining.baskets import Int64s
 from stream_miner.settings import Settings
 from stream_miner.settings.presets import traits
 from stream_miner.times import NO_TIME, SECOND_US

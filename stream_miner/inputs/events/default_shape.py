@@ -11,14 +11,14 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
+from stream_miner.data.baskets import Baskets
+from stream_miner.data.details import Details
 from stream_miner.inputs.arrays import Events
 from stream_miner.inputs.events.encodings import Decode, decoder
 from stream_miner.inputs.limits import MAX_ITEM_LENGTH, reason_for
 from stream_miner.inputs.scalars import as_time, normalised, with_normalised_items
-from stream_miner.mining.baskets import Baskets
 from stream_miner.settings import Settings
 from stream_miner.times import NO_TIME
-from stream_miner.windows.details import Details
 
 FEED = "stream-miner feed"
 EMPTY = "the event is empty"

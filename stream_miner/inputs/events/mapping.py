@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from stream_miner.data.baskets import starts_of
 from stream_miner.errors import InputError
 from stream_miner.inputs.assembly import ORDER_ROLES, Assembly, FieldValues, fields_by_role
 from stream_miner.inputs.cells import Cells
 from stream_miner.inputs.events.paths import TOP, FieldPath, Steps
 from stream_miner.inputs.events.shapes import MISSING, NULL_LIST, Found, decoded_type, find
 from stream_miner.inputs.scalars import NESTED, as_time
-from stream_miner.mining.baskets import starts_of
 from stream_miner.settings import Settings
 from stream_miner.settings.presets import traits
 from stream_miner.times import to_datetime

@@ -2,13 +2,13 @@
 
 import re
 
+from stream_miner.data.baskets import Baskets
 from stream_miner.errors import InputError
 from stream_miner.inputs.arrays import Events
 from stream_miner.inputs.files.progress import reported
 from stream_miner.inputs.files.sources import UNREAD_FORMATS, Source
 from stream_miner.inputs.scalars import normalised
 from stream_miner.inputs.tables.layouts import named_columns
-from stream_miner.mining.baskets import Baskets
 from stream_miner.settings import Settings
 
 _SAMPLE_BYTES = 100_000

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_miner.data.baskets import Baskets, Flags, Int32s, Int64s, starts_of
 from stream_miner.errors import InputError
 from stream_miner.inputs.cells import Cells
 from stream_miner.inputs.files import headers
 from stream_miner.inputs.tables.table import Table, counted
-from stream_miner.mining.baskets import Baskets, Flags, Int32s, Int64s, starts_of
 
 log = logging.getLogger(__name__)
 

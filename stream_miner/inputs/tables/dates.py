@@ -10,9 +10,9 @@ from itertools import compress
 
 import numpy as np
 
+from stream_miner.data.baskets import Int64s
 from stream_miner.errors import InputError
 from stream_miner.inputs.cells import Cells
-from stream_miner.mining.baskets import Int64s
 from stream_miner.times import NO_TIME, parse_time
 
 _YEAR_LAST = re.compile(r"(?:[^\W\d]+,? )?(\d\d?)[./ -] ?(\d\d?)[./ -] ?(\d{4}|\d\d)(?![\d:])")

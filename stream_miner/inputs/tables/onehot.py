@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_miner.data.baskets import Flags
 from stream_miner.errors import InputError
 from stream_miner.inputs.cells import Cells
 from stream_miner.inputs.numbers import is_purchase
 from stream_miner.inputs.tables.table import Table
-from stream_miner.mining.baskets import Flags
 
 _YES = {"1", "1.0", "1,0", "1.00", "1,00", "true", "t", "yes", "y", "x", "wahr", "vrai"}
 _NO = {"0", "0.0", "0,0", "0.00", "0,00", "false", "f", "no", "n", "", "?", "falsch", "faux"}

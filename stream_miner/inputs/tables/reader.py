@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from stream_miner.data.baskets import Baskets, Flags, Int64s
 from stream_miner.errors import InputError
 from stream_miner.inputs.arrays import Events
 from stream_miner.inputs.assembly import ORDER_ROLES, Assembly, FieldValues, fields_by_role
@@ -19,7 +20,6 @@ from stream_miner.inputs.tables.dates import read_times
 from stream_miner.inputs.tables.onehot import read_onehot
 from stream_miner.inputs.tables.separators import split_cells
 from stream_miner.inputs.tables.table import Table, counted, find_column, list_names
-from stream_miner.mining.baskets import Baskets, Flags, Int64s
 from stream_miner.settings import Settings
 
 log = logging.getLogger(__name__)

@@ -9,9 +9,9 @@ from itertools import islice
 
 import msgspec
 
+from stream_miner.data.baskets import Baskets
 from stream_miner.errors import InputError
 from stream_miner.inputs.cells import Cells
-from stream_miner.mining.baskets import Baskets
 
 # In a tie the earlier one wins, since names and numbers often hold commas, and seldom tabs.
 _SEPARATORS = "\t;,|"

@@ -8,9 +8,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from stream_miner.data.baskets import Baskets
 from stream_miner.errors import InputError
 from stream_miner.inputs.cells import Cells
-from stream_miner.mining.baskets import Baskets
 
 ITEM_WORDS = "item|product|article|artikel|sku"
 _ITEM_HEADING = re.compile(rf"(({ITEM_WORDS})(s|\(s\))?|(col|column|v|x|unnamed:)(?=.*\d))?[ _.#-]*\d*", re.I)

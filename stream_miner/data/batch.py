@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from stream_miner.mining.baskets import Baskets, Int64s, UInt64s
+from stream_miner.data.baskets import Baskets, Int64s, UInt64s
+from stream_miner.data.details import Details
 from stream_miner.times import NO_TIME
-from stream_miner.windows.details import Details
 
 NO_ID = 0
 

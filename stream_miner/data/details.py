@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_miner.mining.baskets import Baskets, Flags, Int64s, UInt64s
+from stream_miner.data.baskets import Baskets, Flags, Int64s, UInt64s
 
 ARRAYS = {"versions": np.int64, "cancelled": np.bool_, "lines": np.uint64, "reopens": np.bool_}
 

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from stream_miner.counting.checkpoint import Checkpoint
 from stream_miner.counting.levels import Candidates
+from stream_miner.data.baskets import Baskets, starts_of
+from stream_miner.data.batch import Batch
+from stream_miner.data.details import ARRAYS, Details
 from stream_miner.errors import InputError
-from stream_miner.mining.baskets import Baskets, starts_of
 from stream_miner.rules.records import ENCODERS, Summary, decode
 from stream_miner.rules.rule_sets import NamedRules, Order
 from stream_miner.rules.snapshot import SegmentRules
 from stream_miner.store.connection import FOREIGN_KEYS
-from stream_miner.windows.batch import Batch
-from stream_miner.windows.details import ARRAYS, Details
 
 # Raise this only when an older release would misread a value. A new optional key does not need that.
 FORMAT = 1

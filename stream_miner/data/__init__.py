@@ -1,0 +1,1 @@
+"""Baskets, batches and the catalogue, as arrays. Nothing here loads a kernel."""

@@ -1,1 +1,0 @@
-"""Baskets as arrays, and the catalogue."""
