@@ -36,7 +36,7 @@ class Intake:
         # Where the input ended when the last backlog had been read. All below it is the present backlog.
         self._backlog_ends: Mapping[int, int] = {}
         self._looked_us = self._fed_us = NO_TIME
-        self._look_took_us = 0
+        self._look_took_us, self._is_first_backlog = 0, True
 
     def _add_partitions(self, partitions: list[int]) -> None:
         self._described_at = time.monotonic()
@@ -81,15 +81,16 @@ class Intake:
         # The distance counts either way, since real time may be set back.
         if abs(real_time_us() - self._looked_us) > wait_us:
             self._look(engine)
-            if not self.behind:
-                self._backlog_ends = self._ends.readable
+            ends = self._backlog_ends if self.behind else self._ends.written
+            self._backlog_ends = {p: min(end, self._ends.readable[p]) for p, end in ends.items()}
         # A partition that is ahead waits in Redis, not in memory, while a slower one has a backlog.
         times_us = engine.clock.times_us()
         unread = [p for p, end in self._backlog_ends.items() if self._cursors[p].offset < end]
         slowest_us = min((times_us[partition] for partition in unread), default=END_OF_TIME)
         fed = sum(self._feed(engine, p) for p in self._cursors if times_us.get(p, NO_TIME) <= slowest_us)
-        if unread and not self.behind:
-            # The clock must take in the whole backlog before the window at its end is chosen.
+        if self._is_first_backlog and not self.behind:
+            # The clock must take in the whole backlog before the first window is chosen.
+            self._is_first_backlog = False
             self._look(engine)
         return fed > 0
 

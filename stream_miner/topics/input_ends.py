@@ -1,5 +1,6 @@
 """Where the input's partitions end, and which of them an open transaction blocks."""
 
+import math
 import time
 from collections.abc import Collection
 from typing import NamedTuple
@@ -8,6 +9,8 @@ from stream_miner.topics.admin import Admin
 
 # By default a broker allows no transaction to last longer, so one that does is hanging.
 LONGEST_TRANSACTION_S = 900
+# That takes a second request, and the clock is safe without it: it waits for the high watermarks.
+_CHECK_FOR_TRANSACTIONS_EVERY_S = 0.5
 
 
 class Ends(NamedTuple):
@@ -32,12 +35,16 @@ class InputEnds:
     def __init__(self, admin: Admin) -> None:
         self._admin = admin
         self._blocked_since: dict[tuple[int, int], float] = {}
+        self._checked_at = -math.inf
 
     def fetch(self, partitions: Collection[int]) -> Ends:
-        # In this order, a readable end is below the high watermark only behind a transaction.
         written = self._admin.input_ends(partitions, committed=False)
-        readable = {p: min(end, written[p]) for p, end in self._admin.input_ends(partitions).items()}
         now = time.monotonic()
+        if not self._blocked_since and now < self._checked_at + _CHECK_FOR_TRANSACTIONS_EVERY_S:
+            return Ends(written, written, {})
+        self._checked_at = now
+        # Fetched second, a readable end is below the high watermark only behind a transaction.
+        readable = {p: min(end, written[p]) for p, end in self._admin.input_ends(partitions).items()}
         blocked = [(partition, end) for partition, end in readable.items() if end < written[partition]]
         self._blocked_since = {place: self._blocked_since.get(place, now) for place in blocked}
         ages_s = {partition: now - since for (partition, _), since in self._blocked_since.items()}

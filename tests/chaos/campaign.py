@@ -11,6 +11,7 @@ from tests.chaos.checks import check_everything, check_updates
 from tests.chaos.cleaning import input_made_again
 from tests.chaos.faults import FAILOVERS, draw
 from tests.chaos.run import start_run
+from tests.chaos.traffic import LiveTraffic
 
 _EXPOSED_BY = {"fencing": "freeze before the transaction", "the offset check": "Redis wiped"}
 # A stale write can lose its race with the worker's other checks.
@@ -45,7 +46,9 @@ def _run_seed(seed, faults, names):
     with_sentinel = bool(FAILOVERS.keys() & names) if names else seed % 4 in (1, 2)
     try:
         with start_run(seed, with_sentinel=with_sentinel) as run:
-            run.inject(names or draw(run.random, faults, with_sentinel))
+            # The two live seeds share one seed's number of faults, to keep the whole run short.
+            number = faults // 2 if isinstance(run.traffic, LiveTraffic) else faults
+            run.inject(names or draw(run.random, number, with_sentinel))
             print(f"seed {seed}: all {check_everything(run)} updates are right")
             with input_made_again(run):
                 print(f"seed {seed}: so are all {check_everything(run)} from an input that was made again")
