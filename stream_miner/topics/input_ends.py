@@ -9,7 +9,7 @@ from stream_miner.topics.admin import Admin
 
 # By default a broker allows no transaction to last longer, so one that does is hanging.
 LONGEST_TRANSACTION_S = 900
-# That takes a second request, and the clock is safe without it: it waits for the high watermarks.
+# Finding an open transaction takes a second request. It can wait, since the clock goes by high watermarks.
 _CHECK_FOR_TRANSACTIONS_EVERY_S = 0.5
 
 
